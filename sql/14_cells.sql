@@ -1,0 +1,77 @@
+-- Histogram, then refine: the exact answer with no large sort.
+--
+-- _logit_cells counts the rows in a few thousand ordered cells. A statistic then marks as `split` the cells that can
+-- hold its answer, and _logit_refine reads the table again to break only those into one block a score.
+
+-- The factor that rounds to `bits` binary digits. Groups multiply the cells, so they get coarser ones.
+CREATE OR REPLACE MACRO _logit_splitter(grp, bits) AS
+1 + 2 ^ (CASE WHEN _logit_ungrouped(grp) THEN 53 ELSE 55 END - bits);
+
+-- A cell is a number rounded to its leading binary digits (Veltkamp's split), which keeps the order at any scale.
+-- Beyond those lie cells for single values: special codes (code 1, 2, ...) above, and categories (code -1) below.
+CREATE OR REPLACE MACRO _logit_cell(score, x, code, splitter) AS
+CASE
+    WHEN code = 0 AND abs(x) < 2 ^ 900 THEN x * splitter - (x * splitter - x)
+    WHEN code = 0 THEN sign(x) * 2 ^ 900
+    WHEN code > 0 THEN code * 2 ^ 950
+    ELSE (hash(score) + 2 ^ 64) * -(2 ^ 900)
+END;
+
+-- Numbers that share their leading digits, such as timestamps, are measured from the lowest of the first rows.
+CREATE OR REPLACE MACRO _logit_origin(number) AS
+CASE WHEN max(number) - min(number) < abs(min(number)) / 4 THEN min(number) ELSE 0 END;
+
+-- Columns: those of _logit_blocks, with `score` the lowest in the cell; highest, code, cell, origin and splitter.
+-- With `keep_missing`, rows that have a label and no score are counted, in the NULL cell, rather than left out.
+CREATE OR REPLACE MACRO _logit_cells(source, bits, keep_missing := false) AS TABLE
+WITH first_rows AS MATERIALIZED (
+    SELECT _logit_origin(number) AS origin FROM (SELECT number FROM query_table(source) LIMIT 2000)
+)
+
+SELECT
+    grp,
+    cell,
+    min(score) AS score,
+    max(score) AS highest,
+    CASE WHEN cell IS NULL AND NOT keep_missing THEN 0 ELSE _logit_events(event, weight, arguments) END AS events,
+    CASE
+        WHEN cell IS NULL AND NOT keep_missing THEN 0
+        WHEN keep_missing AND _logit_unweighted(first(arguments)) THEN count(event) - events
+        ELSE _logit_non_events(event, weight, arguments)
+    END AS non_events,
+    CASE WHEN keep_missing THEN count(*) - count(event) WHEN cell IS NULL THEN count(*) ELSE 0 END AS n_excluded,
+    count(*) AS n_rows,
+    coalesce(sum(weight::DOUBLE * extra * event::TINYINT), 0) AS event_extra,
+    coalesce(sum(weight::DOUBLE * extra * (NOT event)::TINYINT), 0) AS non_event_extra,
+    _logit_fractional(weight) AS fractional,
+    CASE WHEN cell > 2 ^ 901 THEN (cell / 2 ^ 950)::INTEGER WHEN cell < -(2 ^ 901) THEN -1 ELSE 0 END AS code,
+    (SELECT origin FROM first_rows) AS origin,
+    _logit_splitter(grp, bits) AS splitter
+FROM (SELECT *, _logit_cell(score, number - origin, code, _logit_splitter(grp, bits)) AS cell FROM query_table(source), first_rows)
+GROUP BY grp, cell;
+
+-- The marked cells again, with each `split` one replaced by a block for each of its scores.
+CREATE OR REPLACE MACRO _logit_refine(caller, source, marked) AS TABLE
+WITH wanted AS MATERIALIZED (SELECT * FROM query_table(marked) WHERE split AND score < highest),
+
+_logit_wanted_rows AS (
+    SELECT r.*
+    FROM (
+        SELECT *, _logit_cell(score, number - origin, code, splitter) AS cell
+        FROM query_table(source), (SELECT origin, splitter FROM wanted LIMIT 1)
+    ) AS r
+    SEMI JOIN wanted AS w ON r.cell = w.cell AND _logit_same_group(r.grp, w.grp)
+),
+
+exact AS MATERIALIZED (SELECT *, score AS highest, 0 AS code FROM _logit_blocks('_logit_wanted_rows'))
+
+SELECT * FROM exact
+UNION ALL BY NAME
+SELECT grp, score, highest, events, non_events, n_excluded, event_extra, non_event_extra, fractional, code
+FROM query_table(marked)
+WHERE (split AND score < highest) IS NOT TRUE
+UNION ALL BY NAME
+SELECT NULL AS grp
+FROM (SELECT (sum(n_rows), min(score), max(highest)) AS seen FROM wanted) AS first_pass,
+    (SELECT (sum(n_rows), min(score), max(highest)) AS seen FROM exact) AS second_pass
+WHERE CASE WHEN first_pass.seen IS DISTINCT FROM second_pass.seen THEN _logit_unstable(caller) ELSE false END;
