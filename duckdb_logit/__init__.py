@@ -1,0 +1,62 @@
+"""Exact, fast validation of logistic regressions and other binary classifiers, inside DuckDB."""
+
+from .errors import LogitError
+from .helpers.binning import edges, gains, iv, psi, psi_bins, screen, woe
+from .helpers.inference import auc_compare, auc_interval, calibration, calibration_test, grade_test, hosmer_lemeshow
+from .helpers.models import effect_tests, predictions, regression, score_test, tests, wald_test
+from .helpers.ranking import (
+    association,
+    auc,
+    average_precision,
+    best_threshold,
+    confusion,
+    counts,
+    ks,
+    likelihood,
+    lr_test,
+    metrics,
+    roc,
+    thresholds,
+)
+from .session import connect, install, register, uninstall
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "LogitError",
+    "association",
+    "auc",
+    "auc_compare",
+    "auc_interval",
+    "average_precision",
+    "best_threshold",
+    "calibration",
+    "calibration_test",
+    "confusion",
+    "connect",
+    "counts",
+    "edges",
+    "effect_tests",
+    "gains",
+    "grade_test",
+    "hosmer_lemeshow",
+    "install",
+    "iv",
+    "ks",
+    "likelihood",
+    "lr_test",
+    "metrics",
+    "predictions",
+    "psi",
+    "psi_bins",
+    "register",
+    "regression",
+    "roc",
+    "score_test",
+    "screen",
+    "tests",
+    "thresholds",
+    "uninstall",
+    "wald_test",
+    "woe",
+]

@@ -1,0 +1,117 @@
+"""Uncertainty and calibration."""
+
+from collections.abc import Sequence
+
+from ..calling import By, Call, Engine, Relation, Source, Value, run
+
+
+def auc_interval(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    level: float = 0.95,
+    baseline: float | None = None,
+    con: Engine = None,
+) -> Relation:
+    """The AUC with DeLong's interval, and a one-sided test that it has fallen below `baseline`."""
+    options = {"level": level, "baseline": baseline}
+    return run(
+        Call("auc_interval", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
+    )
+
+
+def auc_compare(
+    source: Source,
+    label: Value,
+    score_a: Value,
+    score_b: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    level: float = 0.95,
+    con: Engine = None,
+) -> Relation:
+    """DeLong's paired test of two scores."""
+    options = {"level": level}
+    return run(
+        Call(
+            "auc_compare",
+            {"tbl": source},
+            {"label": label, "score_a": score_a, "score_b": score_b, "weight": weight},
+            by,
+            options,
+        ),
+        con,
+    )
+
+
+def calibration(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    bins: int = 10,
+    edges: Sequence[float] | None = None,
+    con: Engine = None,
+) -> Relation:
+    """Observed against expected events by bin, with Jeffreys intervals."""
+    options = {"bins": bins, "edges": edges}
+    return run(
+        Call("calibration", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
+    )
+
+
+def hosmer_lemeshow(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    bins: int = 10,
+    edges: Sequence[float] | None = None,
+    con: Engine = None,
+) -> Relation:
+    """The Hosmer-Lemeshow test."""
+    options = {"bins": bins, "edges": edges}
+    return run(
+        Call("hosmer_lemeshow", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
+    )
+
+
+def calibration_test(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    bins: int = 10,
+    con: Engine = None,
+) -> Relation:
+    """Calibration intercept and slope, expected calibration error and Spiegelhalter's test."""
+    options = {"bins": bins}
+    return run(
+        Call("calibration_test", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
+    )
+
+
+def grade_test(
+    source: Source,
+    label: Value,
+    score: Value,
+    grade: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    con: Engine = None,
+) -> Relation:
+    """Jeffreys and binomial tests of each rating grade."""
+    return run(
+        Call("grade_test", {"tbl": source}, {"label": label, "score": score, "grade": grade, "weight": weight}, by), con
+    )

@@ -1,0 +1,194 @@
+"""Ranking, cut-offs and likelihood."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from ..calling import By, Call, Engine, Relation, Source, Value, run
+
+
+def metrics(
+    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+) -> Relation:
+    """AUC, Gini, KS, average precision, log loss, Brier score and McFadden's R-squared."""
+    return run(Call("metrics", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
+
+
+def association(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    binwidth: float = 0,
+    con: Engine = None,
+) -> Relation:
+    """Concordant, discordant and tied pairs, with Somers' D, gamma, tau-a and c."""
+    options = {"binwidth": binwidth}
+    return run(
+        Call("association", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
+    )
+
+
+def auc(
+    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+) -> Relation:
+    """Area under the ROC curve, and the Gini coefficient."""
+    return run(Call("auc", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
+
+
+def ks(
+    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+) -> Relation:
+    """The two-sided Kolmogorov-Smirnov statistic, and the threshold that reaches it."""
+    return run(Call("ks", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
+
+
+def average_precision(
+    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+) -> Relation:
+    """Average precision, as the step sum that scikit-learn uses."""
+    return run(Call("average_precision", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
+
+
+def roc(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    points: int | None = None,
+    con: Engine = None,
+) -> Relation:
+    """The ROC and precision-recall curves, thinned to at most `points` exact points if given."""
+    options = {"points": points}
+    return run(Call("roc", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con)
+
+
+def counts(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    binwidth: float = 0,
+    con: Engine = None,
+) -> Relation:
+    """The table collapsed to one weighted row for each score and label."""
+    options = {"binwidth": binwidth}
+    return run(Call("counts", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con)
+
+
+def confusion(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    threshold: Value | None = 0.5,
+    con: Engine = None,
+) -> Relation:
+    """The confusion matrix and its rates, flagging `score >= threshold`. None flags nobody."""
+    return run(
+        Call(
+            "confusion", {"tbl": source}, {"label": label, "score": score, "threshold": threshold, "weight": weight}, by
+        ),
+        con,
+    )
+
+
+def thresholds(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    thresholds: Iterable[float] | None = None,
+    con: Engine = None,
+) -> Relation:
+    """The confusion matrix at each of the thresholds, or at every distinct score."""
+    options = {"thresholds": thresholds}
+    return run(
+        Call("thresholds", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
+    )
+
+
+def best_threshold(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    criterion: Literal["youden", "f1", "accuracy", "mcc", "cost"] = "youden",
+    fp_cost: Value = 1,
+    fn_cost: Value = 1,
+    min_precision: float | None = None,
+    min_sensitivity: float | None = None,
+    max_flagged_rate: float | None = None,
+    con: Engine = None,
+) -> Relation:
+    """The threshold that is best by a criterion, within any constraints."""
+    options = {
+        "criterion": criterion,
+        "min_precision": min_precision,
+        "min_sensitivity": min_sensitivity,
+        "max_flagged_rate": max_flagged_rate,
+    }
+    return run(
+        Call(
+            "best_threshold",
+            {"tbl": source},
+            {"label": label, "score": score, "fp_cost": fp_cost, "fn_cost": fn_cost, "weight": weight},
+            by,
+            options,
+        ),
+        con,
+    )
+
+
+def likelihood(
+    source: Source,
+    label: Value,
+    score: Value,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    parameters: int | None = None,
+    clip: float = 0,
+    con: Engine = None,
+) -> Relation:
+    """Log-likelihood and pseudo R-squared; with `parameters`, also AIC, BIC and the global test."""
+    options = {"parameters": parameters, "clip": clip}
+    return run(
+        Call("likelihood", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
+    )
+
+
+def lr_test(
+    source: Source,
+    label: Value,
+    restricted_score: Value,
+    full_score: Value,
+    df: int,
+    *,
+    by: By = None,
+    weight: Value | None = None,
+    con: Engine = None,
+) -> Relation:
+    """The likelihood-ratio test of two nested models, from their probabilities."""
+    options = {"df": df}
+    return run(
+        Call(
+            "lr_test",
+            {"tbl": source},
+            {"label": label, "restricted_score": restricted_score, "full_score": full_score, "weight": weight},
+            by,
+            options,
+        ),
+        con,
+    )

@@ -1,0 +1,269 @@
+"""NumPy forms of the reduce steps that sort. They return the same sums as the SQL that they stand in for.
+
+DuckDB has no aggregate UDFs, so each takes a group as lists. `kernels.sql` decides when a group fits in memory.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: A pyarrow array. The library is imported only when a kernel runs.
+Arrow: TypeAlias = Any
+Vector = NDArray[np.float64]
+T = TypeVar("T")
+R = TypeVar("R")
+
+_WORKERS = min(os.cpu_count() or 1, 4)
+# Below this many rows, starting threads costs more than it saves.
+_LARGE = 500_000
+
+
+class Rows(NamedTuple):
+    """The rows of one class. Without weights, each counts once."""
+
+    scores: Vector
+    weights: Vector | None
+
+
+class RankSums(NamedTuple):
+    """As `_logit_step_sums`, with `not_concordant` counting each pair once."""
+
+    events: float
+    non_events: float
+    tied: float
+    not_concordant: float
+    precision_sum: float = 0.0
+    widest_gap: float = 0.0
+    event_squares: float = 0.0
+    non_event_squares: float = 0.0
+
+
+class PairSums(NamedTuple):
+    """As `_logit_sorted_pair_sums`."""
+
+    wrong_a: float
+    wrong_b: float
+    event_squares: float
+    non_event_squares: float
+
+
+def _map(function: Callable[[T], R], items: Iterable[T], parallel: bool) -> list[R]:
+    if not parallel:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        return list(pool.map(function, items))
+
+
+def _order(scores: Vector) -> NDArray[np.int64]:
+    """`argsort`, three times as fast: sort the scores with their positions in the low bits, then mend the near ties."""
+    if len(scores) < 5_000:
+        return np.argsort(scores)
+    mask = (1 << len(scores).bit_length()) - 1
+    tagged = np.clip(scores, -1e308, 1e308).view(np.int64)
+    tagged &= ~mask
+    tagged |= np.arange(len(scores))
+    tagged.view(np.float64).sort()
+    tagged &= mask
+    return tagged[np.argsort(scores[tagged], kind="stable")]
+
+
+def _sorted(rows: Rows) -> Rows:
+    if rows.weights is None:
+        return Rows(np.sort(rows.scores), None)
+    order = _order(rows.scores)
+    return Rows(rows.scores[order], rows.weights[order])
+
+
+def _total(rows: Rows) -> float:
+    return float(len(rows.scores) if rows.weights is None else rows.weights.sum())
+
+
+def _dot(rows: Rows, values: NDArray[Any]) -> float:
+    return float(values.sum() if rows.weights is None else (rows.weights * values).sum())
+
+
+def _above(rows: Rows, cuts: Vector) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The weight of sorted rows at or above each sorted cut, and the weight at it."""
+    first = np.searchsorted(rows.scores, cuts)
+    ties = np.flatnonzero(rows.scores.take(first, mode="clip") == cuts) if len(rows.scores) else first[:0]
+    past = np.searchsorted(rows.scores, cuts[ties], side="right")
+    if rows.weights is None:
+        above, beyond = len(rows.scores) - first, len(rows.scores) - past
+    else:
+        from_here = np.append(np.cumsum(rows.weights[::-1])[::-1], 0)
+        above, beyond = from_here[first], from_here[past]
+    tied = np.zeros(len(cuts), dtype=above.dtype)
+    tied[ties] = above[ties] - beyond
+    return above, tied
+
+
+def _steps(events: Rows) -> Rows:
+    """Sorted events with ties merged."""
+    starts = np.flatnonzero(np.append(True, events.scores[1:] != events.scores[:-1]))
+    weights = np.ones(len(events.scores)) if events.weights is None else events.weights
+    return (
+        Rows(events.scores, weights)
+        if len(starts) == len(weights)
+        else Rows(events.scores[starts], np.add.reduceat(weights, starts))
+    )
+
+
+def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> RankSums:
+    """The sums of one group. Counts add up over pieces of the non-events, so each thread sorts and searches its own."""
+    all_events, all_non_events = _total(events), _total(non_events)
+    if not all_events:
+        return RankSums(0, all_non_events, 0, 0)
+    count = _WORKERS if parallel else 1
+    size = len(non_events.scores) // count + 1
+    pieces = [
+        Rows(
+            non_events.scores[start : start + size],
+            None if non_events.weights is None else non_events.weights[start : start + size],
+        )
+        for start in range(0, count * size, size)
+    ]
+    *pieces, steps = _map(_sorted, [*pieces, events], parallel)
+    if detail:
+        steps = _steps(steps)
+    counts = _map(lambda piece: _above(piece, steps.scores), pieces, parallel)
+    sums = RankSums(
+        all_events,
+        all_non_events,
+        sum(_dot(steps, tied) for _, tied in counts),
+        sum(_dot(steps, above) for above, _ in counts),
+    )
+    if not detail:
+        return sums
+    own = steps.weights
+    assert own is not None
+    fp, tied = (
+        np.sum([above for above, _ in counts], axis=0, dtype=float),
+        np.sum([at for _, at in counts], axis=0, dtype=float),
+    )
+    tp = np.cumsum(own[::-1])[::-1]
+    gap, below = tp * all_non_events - fp * all_events, all_events - tp
+    return sums._replace(
+        precision_sum=_dot(steps, tp / (tp + fp)),
+        widest_gap=float(max(gap.max(), (own * all_non_events - tied * all_events - gap).max())),
+        event_squares=_dot(steps, (fp - tied / 2) ** 2),
+        non_event_squares=_dot(steps, fp * (2 * below + own) - tied * (below + 0.75 * own)),
+    )
+
+
+def _placements(events: Rows, non_events: Rows) -> list[Vector]:
+    """For each class, in its rows' own order: the weight of the other class above each row, ties counting half."""
+    orders = [_order(rows.scores) for rows in (events, non_events)]
+    classes = [
+        Rows(rows.scores[order], None if rows.weights is None else rows.weights[order])
+        for rows, order in zip((events, non_events), orders, strict=True)
+    ]
+    placements = []
+    for own, other, order in zip(classes, reversed(classes), orders, strict=True):
+        above, tied = _above(other, own.scores)
+        placements.append(np.empty(len(order)))
+        placements[-1][order] = above - tied / 2
+    return placements
+
+
+def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> PairSums:
+    """The sums of one group for the paired test, from its events and non-events under each score."""
+    first, second = _map(lambda classes: _placements(*classes), (a, b), parallel)
+    events, non_events = a
+    return PairSums(
+        _dot(events, first[0]),
+        _dot(events, second[0]),
+        _dot(events, (second[0] - first[0]) ** 2),
+        _dot(non_events, (second[1] - first[1]) ** 2),
+    )
+
+
+def _lists(column: Arrow) -> list[Vector | None]:
+    """Each list of the column, with no copy. A NULL number becomes NaN."""
+    found: list[Vector | None] = []
+    for chunk in column.chunks:
+        values, ends = chunk.values.to_numpy(zero_copy_only=False), chunk.offsets.to_pylist()
+        found += [
+            values[ends[i] : ends[i + 1]] if valid else None for i, valid in enumerate(chunk.is_valid().to_pylist())
+        ]
+    return found
+
+
+def _rows(scores: Vector | None, weights: Vector | None) -> Rows:
+    return Rows(np.empty(0) if scores is None else scores, weights)
+
+
+def _split(scores: Vector | None, amounts: Vector | None) -> tuple[Rows, Rows]:
+    """Events and non-events, from weights that are negative for a non-event and 0 for a row left out."""
+    if scores is None or amounts is None:
+        return _rows(None, None), _rows(None, None)
+    classes = []
+    for side in (1, -1):
+        chosen = np.flatnonzero(amounts > 0 if side > 0 else amounts < 0)
+        weights = amounts.take(chosen)
+        classes.append(Rows(scores.take(chosen), None if (weights == side).all() else np.abs(weights)))
+    return classes[0], classes[1]
+
+
+def _each_group(
+    reduce: Callable[..., Sequence[float]], fields: Sequence[str], *columns: Arrow
+) -> Arrow:
+    """A struct for each group. Threads share out the groups, or the work of a lone one."""
+    import pyarrow as pa
+
+    groups = list(zip(*map(_lists, columns), strict=True))
+    rows = sum(len(values) for group in groups for values in group[:2] if values is not None)
+    large = rows >= _LARGE
+    sums = _map(
+        lambda group: reduce(*group, large and len(groups) == 1), groups, large and 1 < len(groups) < rows / 10_000
+    )
+    return pa.StructArray.from_arrays(list(np.array(sums, dtype=float).reshape(-1, len(fields)).T.copy()), fields)
+
+
+def _rank_kernel(
+    events: Arrow,
+    non_events: Arrow,
+    event_weights: Arrow,
+    non_event_weights: Arrow,
+    detail: Arrow,
+) -> Arrow:
+    wanted = detail[0].as_py()
+    return _each_group(
+        lambda e, n, ew, nw, parallel: rank_sums(_rows(e, ew), _rows(n, nw), wanted, parallel),
+        RankSums._fields,
+        events,
+        non_events,
+        event_weights,
+        non_event_weights,
+    )
+
+
+def _aggregate_kernel(scores: Arrow, amounts: Arrow, detail: Arrow) -> Arrow:
+    wanted = detail[0].as_py()
+    return _each_group(
+        lambda s, a, parallel: rank_sums(*_split(s, a), wanted, parallel), RankSums._fields, scores, amounts
+    )
+
+
+def _pair_kernel(a: Arrow, b: Arrow, amounts: Arrow) -> Arrow:
+    return _each_group(
+        lambda first, second, signed, parallel: pair_sums(_split(first, signed), _split(second, signed), parallel),
+        PairSums._fields,
+        a,
+        b,
+        amounts,
+    )
+
+
+def _struct(fields: Sequence[str]) -> str:
+    return "STRUCT(" + ", ".join(f"{name} DOUBLE" for name in fields) + ")"
+
+
+FUNCTIONS: dict[str, tuple[Callable[..., Arrow], list[str], str]] = {
+    "_logit_rank_kernel": (_rank_kernel, ["DOUBLE[]"] * 4 + ["BOOLEAN"], _struct(RankSums._fields)),
+    "_logit_aggregate_kernel": (_aggregate_kernel, ["DOUBLE[]", "DOUBLE[]", "BOOLEAN"], _struct(RankSums._fields)),
+    "_logit_pair_kernel": (_pair_kernel, ["DOUBLE[]"] * 3, _struct(PairSums._fields)),
+}
