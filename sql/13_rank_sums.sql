@@ -4,7 +4,37 @@
 CREATE OR REPLACE MACRO _logit_distinct_sums(source, groups, detail) AS TABLE
 SELECT * FROM _logit_sorted_sums(source, groups);
 
--- One row a group: events, non_events, n_excluded, concordant, discordant, tied, and the other sums of the steps.
+-- One row a group: events, non_events, n_excluded, pairs, concordant, discordant, tied, and the other sums of the steps.
+-- `parts` holds the groups' totals and the sums of their steps, in any number of rows.
+CREATE OR REPLACE MACRO _logit_summed_ranks(caller, source, parts) AS TABLE
+WITH summed AS (
+    SELECT
+        grp,
+        _logit_sum(events) AS events,
+        _logit_sum(non_events) AS non_events,
+        coalesce(sum(n_excluded), 0)::BIGINT AS n_excluded,
+        _logit_sum(seen) AS seen,
+        coalesce(sum(tied), 0) AS tied,
+        coalesce(sum(outranked), 0) AS outranked,
+        sum(precision_sum) AS precision_sum,
+        max(widest_gap) AS widest_gap,
+        sum(event_squares) AS event_squares,
+        sum(non_event_squares) AS non_event_squares
+    FROM query_table(parts)
+    GROUP BY GROUPING SETS ((grp), ())
+    HAVING grouping(grp) = _logit_ungrouped(grp)::INTEGER
+)
+
+SELECT
+    * EXCLUDE (seen, outranked),
+    _logit_times(events, non_events) AS pairs,
+    (outranked - _logit_unweighted((SELECT arguments FROM query_table(source)))::INTEGER * _logit_times(events, events))
+    // 2 AS not_concordant,
+    greatest(pairs - not_concordant, 0) AS concordant,
+    greatest(not_concordant - tied, 0) AS discordant
+FROM summed
+WHERE CASE WHEN _logit_agree(seen, events) THEN true ELSE _logit_unstable(caller) END;
+
 -- The first rows pick the route. Either is exact, so they decide the time alone.
 CREATE OR REPLACE MACRO _logit_rank_sums(caller, source, detail := false, one_pass := false) AS TABLE
 WITH route AS MATERIALIZED (
@@ -37,7 +67,7 @@ _logit_groups AS MATERIALIZED (
     GROUP BY grp
 ),
 
-parts AS (
+_logit_parts AS (
     SELECT grp, events, non_events, n_excluded FROM _logit_by_score
     UNION ALL
     SELECT grp, events, non_events, n_excluded FROM _logit_groups
@@ -45,32 +75,6 @@ parts AS (
     SELECT * FROM _logit_tied_sums('_logit_by_score', source)
     UNION ALL BY NAME
     SELECT * FROM _logit_distinct_sums(source, '_logit_groups', detail)
-),
-
-summed AS (
-    SELECT
-        grp,
-        _logit_sum(events) AS events,
-        _logit_sum(non_events) AS non_events,
-        coalesce(sum(n_excluded), 0)::BIGINT AS n_excluded,
-        _logit_sum(seen) AS seen,
-        coalesce(sum(tied), 0) AS tied,
-        coalesce(sum(outranked), 0) AS outranked,
-        sum(precision_sum) AS precision_sum,
-        max(widest_gap) AS widest_gap,
-        sum(event_squares) AS event_squares,
-        sum(non_event_squares) AS non_event_squares
-    FROM parts
-    GROUP BY GROUPING SETS ((grp), ())
-    HAVING grouping(grp) = _logit_ungrouped(grp)::INTEGER
 )
 
-SELECT
-    * EXCLUDE (seen, outranked),
-    _logit_times(events, non_events) AS pairs,
-    (outranked - _logit_unweighted((SELECT arguments FROM query_table(source)))::INTEGER * _logit_times(events, events))
-    // 2 AS not_concordant,
-    greatest(pairs - not_concordant, 0) AS concordant,
-    greatest(not_concordant - tied, 0) AS discordant
-FROM summed
-WHERE CASE WHEN _logit_agree(seen, events) THEN true ELSE _logit_unstable(caller) END;
+SELECT * FROM _logit_summed_ranks(caller, source, '_logit_parts');

@@ -2,10 +2,10 @@
 
 -- ln of the probability given to what happened. The last term restores what 1 - p rounds away from a tiny p.
 CREATE OR REPLACE MACRO _logit_log_chance(event, p) AS
-_logit_ln(abs((NOT event)::DOUBLE - p)) + (NOT event)::DOUBLE * ((1 - (1 - p)) - p);
+_logit_ln(abs((NOT event)::INTEGER - p)) + (NOT event)::INTEGER * ((1 - (1 - p)) - p);
 
 CREATE OR REPLACE MACRO _logit_squared_error(event, p) AS
-(event::DOUBLE - p) * (event::DOUBLE - p);
+(event::INTEGER - p) * (event::INTEGER - p);
 
 -- The log-likelihood of the intercept-only model.
 CREATE OR REPLACE MACRO _logit_null_log_likelihood(events, non_events) AS

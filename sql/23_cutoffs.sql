@@ -54,7 +54,10 @@ WITH _logit_sides AS MATERIALIZED (
         _logit_events(event AND flagged, weight, arguments) AS tp,
         _logit_events(NOT event AND flagged, weight, arguments) AS fp,
         _logit_threshold('logit_confusion', max(cut), first(score)) AS threshold
-    FROM (SELECT *, _logit_numeric('logit_confusion', 'threshold', extra) AS cut, score >= cut AS flagged FROM query_table(source))
+    FROM (
+        SELECT *, score >= cut AS flagged
+        FROM (SELECT *, _logit_numeric('logit_confusion', 'threshold', extra) AS cut FROM query_table(source))
+    )
     GROUP BY grp
     HAVING CASE
         WHEN min(cut) < max(cut) OR count(cut) NOT IN (0, count(*)) THEN _logit_fail('logit_confusion', concat(

@@ -105,7 +105,7 @@ invoke(
     lambda sorted, positive, negative: list_transform(
         sorted, lambda step: step[2] / nullif(CASE WHEN step[2] > 0 THEN positive ELSE negative END, 0)
     ),
-    list_sort(list_zip(scores, list_transform(amounts, lambda x: side * x)), 'DESC'),
+    list_sort(list_zip(scores, list_transform(coalesce(amounts, [0e0]), lambda x: side * x)), 'DESC'),
     list_sum(list_transform(amounts, lambda x: greatest(side * x, 0))),
     list_sum(list_transform(amounts, lambda x: greatest(-side * x, 0)))
 );

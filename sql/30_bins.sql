@@ -73,7 +73,7 @@ FROM (
 CREATE OR REPLACE MACRO _logit_bucket(below, total, bins, fractional) AS
 CASE
     WHEN fractional THEN floor(bins * below / total + 1e-11)
-    ELSE greatest(floor(below / (floor(total / bins) + 1)), floor((below - total % bins) / greatest(floor(total / bins), 1)))
+    ELSE greatest(floor(below / (floor(total / bins) + 1)), floor((below - (total - bins * floor(total / bins))) / greatest(floor(total / bins), 1)))
 END;
 
 -- The rule, on the blocks of ordinary values. Blocks with the same `bin_key` share a bin, unless `per_value`.

@@ -23,15 +23,16 @@ CREATE OR REPLACE MACRO _logit_idle_rows(fits) AS TABLE
 SELECT NULL::INTEGER AS id FROM range(8192 * current_setting('threads'))
 WHERE (SELECT sum(n_rows) FROM query_table(fits)) >= 50000;
 
--- What one round found. A step is small when it moves no log-odds by 1e-6, or is far inside its standard error.
--- Under separation the gain dies away by a constant factor a round while the steps stay large, or a pivot vanishes.
+-- What one round found. Near a maximum the gain is squared each round, until the step is `small` or only rounding is left.
+-- Under separation it dies away by a constant factor while the steps stay large, or a pivot vanishes.
 CREATE OR REPLACE MACRO _logit_verdict(s, p, log_likelihood, kept, gain, small, largest) AS
 CASE
     WHEN NOT coalesce(log_likelihood >= s.log_likelihood - 1e-9 * abs(s.log_likelihood) AND NOT isnan(log_likelihood), s.round = 0) THEN 'overshot'
     WHEN s.judged AND len(kept) < len(s.free) THEN 'separated'
     WHEN s.sampled AND gain < 1e-5 * least(p.events, p.non_events) AND largest < 0.3 THEN 'converged'
     WHEN small THEN 'converged'
-    WHEN gain < 1e-10 * least(1, (p.events + p.non_events) / p.n_rows::DOUBLE) AND gain > 0.05 * s.gain AND largest > 0.1 THEN 'separated'
+    WHEN gain < 1e-10 * least(1, (p.events + p.non_events) / p.n_rows::DOUBLE) AND gain > 0.05 * s.gain
+        THEN CASE WHEN largest > 0.1 THEN 'separated' ELSE 'converged' END
     ELSE 'improved'
 END;
 
@@ -96,7 +97,8 @@ rounds AS (
                     *,
                     list_max(list_transform(step, lambda change, k: abs(change) * p.reach[k])) AS largest,
                     list_bool_and(list_transform(step, lambda change, k:
-                        abs(change) * p.reach[k] < 1e-6 OR change * change < -1e-16 * _logit_at(swept, s.size, k, k)
+                        abs(change) * p.reach[k] < CASE WHEN p.n_rows < 100000 THEN 1e-10 ELSE 2e-7 END
+                        OR change * change < -1e-20 * _logit_at(swept, s.size, k, k)
                     )) AS small
                 FROM stepped
             )

@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pytest
+
+import duckdb_logit as dl
+pytest.register_assert_rewrite("support")
+
+from support import ROOT  # noqa: E402
+
+REFERENCE = Path(ROOT).parent / "shared" / "reference"
+
+
+@pytest.fixture(scope="session")
+def installed():
+    connection = duckdb.connect()
+    dl.install(connection)
+    return connection
+
+
+@pytest.fixture
+def con(installed):
+    """A fresh connection with the pure-SQL macros alone. Tests keep to temporary objects."""
+    with installed.cursor() as cursor:
+        yield cursor
+
+
+@pytest.fixture(scope="session")
+def registered():
+    """A connection with the NumPy kernels."""
+    return dl.connect()
+
+
+@pytest.fixture
+def reference(con):
+    """Loads a public data set as a table of the same name, and gives it as a frame."""
+    if not REFERENCE.is_dir():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no public reference data in {REFERENCE}")
+
+    def load(name):
+        path = str(REFERENCE / f"{name}.csv")
+        con.execute(f"CREATE TEMP TABLE {name} AS FROM read_csv(?)", [path])
+        return pd.read_csv(path)
+
+    return load

@@ -1,0 +1,177 @@
+"""Tables large enough to take each fast path, with scores chosen to strain it, against scikit-learn and SciPy."""
+
+import contextlib
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy import stats
+from sklearn import metrics as sk
+from support import check, one, put, rows, sigmoid
+
+import duckdb_logit as dl
+from duckdb_logit import kernels
+
+SIZE = 60_000
+SHAPES = {
+    "probabilities": sigmoid,
+    "tiny": lambda z: sigmoid(z) * 1e-300,
+    "skewed": lambda z: np.exp(12 * z),
+    "negative": lambda z: z - 1,
+    "narrow": lambda z: 1.7e9 + z,
+    "neighbours": lambda z: 1 + np.argsort(np.argsort(z)) // 2 * np.finfo(float).eps + (np.arange(len(z)) < 40_000) * z.round(9),
+    "infinite": lambda z: np.where(abs(z) > 2.5, z * np.inf, z),
+    "extreme": lambda z: np.where(abs(z) > 3, np.sign(z) * 1.7e308, z),
+    "one value holds most": lambda z: np.where(z < 1.2, 0, z),
+    "tied after the first rows": lambda z: np.where(np.arange(len(z)) < 31_000, z, z.round(1)),
+    "heavily tied": lambda z: z.round(1),
+    "float": lambda z: z.astype(np.float32),
+    "past 2^53": lambda z: (z * 1e6).astype(np.int64) + 2**62,
+}
+
+
+def scored(shape, weights):
+    random = np.random.default_rng(len(shape))
+    z = random.normal(size=SIZE)
+    w = {"none": np.ones(SIZE, int), "whole": random.integers(1, 9, SIZE), "fractional": random.lognormal(0, 2, SIZE)}
+    g = random.choice([1, 2, 3], SIZE, p=[0.9, 0.099, 0.001])
+    # One group's weights are a trillionth of another's.
+    scale = np.where(g == 2, 1e12, 1) if weights == "fractional" else 1
+    y = (random.random(SIZE) < sigmoid(z - 1)).astype(int)
+    return {"y": y, "p": SHAPES[shape](z), "q": z + random.normal(size=SIZE), "w": w[weights] * scale, "g": g}
+
+
+def placements(y, p, w):
+    """For each row, the share of the other class that it beats."""
+    found = np.empty(len(y))
+    for label in (0, 1):
+        at = np.bincount(p, w * (y != label))
+        found[y == label] = ((np.cumsum(at) - at / 2) / at.sum())[p[y == label]]
+    return found
+
+
+def error(y, values, w):
+    return float(np.sqrt(sum(np.cov(values[y == k], aweights=w[y == k], ddof=0) / (w[y == k].sum() - 1) for k in (0, 1))))
+
+
+def answers(y, p, q, w):
+    values, p = np.unique(p, return_inverse=True)
+    fpr, tpr, cuts = sk.roc_curve(y, p, sample_weight=w, drop_intermediate=False)
+    gap = abs(tpr - fpr)
+    first, second = placements(y, p, w), placements(y, np.unique(q, return_inverse=True)[1], w)
+    return {
+        "metrics": {"auc": sk.roc_auc_score(y, p, sample_weight=w), "ks": gap.max()}
+        | {"average_precision": sk.average_precision_score(y, p, sample_weight=w)},
+        "association": {"c": sk.roc_auc_score(y, p, sample_weight=w)}
+        | {"tied": float(np.bincount(p, w * y) @ np.bincount(p, w * (1 - y)))},
+        "ks": {"ks": gap.max(), "threshold": values[int(cuts[np.argmax(gap > gap.max() - 1e-14)])].item()},
+        "best_threshold": {"youden": (tpr - fpr).max()},
+        "auc_interval": {"std_error": error(y, first, w)},
+        "auc_compare": {"std_error": error(y, first - second, w)},
+    }
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("weights", "grouped"), [("none", False), ("none", True), ("whole", False), ("fractional", True)])
+def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
+    data = scored(shape, weights)
+    masks = [data["g"] == g for g in (1, 2, 3)] if grouped else [np.ones(SIZE, bool)]
+    wanted = [answers(*(data[name][mask] for name in "ypqw")) for mask in masks]
+    options = (", by := g" if grouped else "") + (", weight := w" if weights != "none" else "")
+    for connection in (con, registered):
+        put(connection, **data)
+        for name in wanted[0]:
+            if connection is con or name not in ("ks", "best_threshold"):
+                found = rows(connection, f"FROM logit_{name}('t', y, p{', q' * (name == 'auc_compare')}{options})")
+                check(found, [group[name] for group in wanted], abs=0)
+        aggregate = f"SELECT logit_auc(y, p, w) AS auc, logit_ks(y, p, w) AS ks FROM t {'GROUP BY g ORDER BY g' * grouped}"
+        check(rows(connection, aggregate), [{k: group["metrics"][k] for k in ("auc", "ks")} for group in wanted])
+
+
+def rows_sorted_by_key(con):
+    """How many rows went through the packed sort."""
+    plan = con.execute("EXPLAIN (ANALYZE, FORMAT json) FROM logit_auc('t', y, p)").fetchall()[0][1]
+    sql = "SELECT max((value->>'intermediate_rows')::INT) FROM json_tree(?) WHERE value->>'type' = 'WINDOW' AND (value->>'extra_info') LIKE '%ORDER BY %key%'"
+    return con.execute(sql, [plan]).fetchall()[0][0]
+
+
+def test_each_route_is_the_one_taken(con, monkeypatch):
+    put(con, **scored("heavily tied", "none"))
+    assert rows_sorted_by_key(con) == 0
+    put(con, **scored("probabilities", "none"))
+    assert rows_sorted_by_key(con) == SIZE
+
+    calls = []
+    monkeypatch.setattr(kernels, "rank_sums", lambda *a, real=kernels.rank_sums: calls.append(1) or real(*a))
+    with dl.connect() as fast:
+        put(fast, **scored("probabilities", "none"))
+        assert (rows_sorted_by_key(fast), len(calls)) == (0, 1)
+        put(fast, y=np.arange(800_000) % 3 == 0, p=np.random.default_rng(0).random(800_000))
+        fast.execute("SET memory_limit = '100MB'")
+        assert (rows_sorted_by_key(fast), len(calls)) == (800_000, 1)
+
+
+@pytest.mark.parametrize("weights", ["none", "fractional"])
+def test_threaded_kernels_equal_the_sql(con, registered, monkeypatch, weights):
+    monkeypatch.setattr(kernels, "_LARGE", 1)
+    for connection in (con, registered):
+        put(connection, **scored("tied after the first rows", weights))
+    for call in ["metrics('t', y, p", "auc_interval('t', y, p", "auc_compare('t', y, p, q"]:
+        for options in ["", ", by := g"]:
+            sql = f"FROM logit_{call}{options}{', weight := w' * (weights != 'none')})"
+            check(rows(registered, sql), rows(con, sql))
+
+
+def test_large_tables_with_missing_rows_and_one_class_groups(con, registered):
+    data = scored("probabilities", "none")
+    data["y"] = np.where(data["g"] == 3, 0, data["y"])
+    data["p"] = np.where((data["g"] == 2) | (np.arange(SIZE) % 1000 == 0), np.nan, data["p"])
+    kept = (data["g"] == 1) & ~np.isnan(data["p"])
+    wanted = [
+        {"auc": sk.roc_auc_score(data["y"][kept], data["p"][kept]), "n_excluded": ((data["g"] == 1) & ~kept).sum()},
+        {"auc": None, "n": 0, "n_excluded": (data["g"] == 2).sum()},
+        {"auc": None, "events": 0},
+    ]
+    for connection in (con, registered):
+        put(connection, **data)
+        check(rows(connection, "FROM logit_metrics('t', y, p, by := g)"), wanted)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_bins_and_sweeps_are_exact(con, shape):
+    data = scored(shape, "none")
+    put(con, **data)
+    ordered = np.sort(data["p"])
+    found = rows(con, "FROM logit_gains('t', y, p, bins := 8)")
+    tops = [row["lower"] for row in found[:-1]]
+    assert np.cumsum([row["n"] for row in found[:-1]]).tolist() == [(ordered >= top).sum() for top in tops]
+    if len(np.unique(ordered)) == SIZE:
+        assert tops == ordered[:: SIZE // 8][:0:-1].tolist()
+    cuts = np.unique(ordered[::997])
+    con.execute("SET VARIABLE cuts = (SELECT list(p) FROM t WHERE p::DOUBLE IN (SELECT unnest(?)))", [cuts.astype(float).tolist()])
+    for row in rows(con, "FROM logit_thresholds('t', y, p, thresholds := getvariable('cuts'))"):
+        assert row["tp"] == data["y"][data["p"] >= row["threshold"]].sum()
+
+
+def test_ks_equals_scipy(con):
+    data = scored("negative", "none")
+    put(con, **data)
+    wanted = stats.ks_2samp(data["p"][data["y"] == 1], data["p"][data["y"] == 0]).statistic
+    check(one(con, "FROM logit_ks('t', y, -p)"), {"ks": wanted})
+
+
+@pytest.mark.parametrize("call", ["auc('v', y, p)", "ks('v', y, p)", "gains('v', y, p)", "regression('v', y, ['p'])"])
+def test_a_view_that_changes_between_scans_is_refused(con, call):
+    con.execute("CREATE TEMP VIEW v AS SELECT i % 3 = 0 AS y, random() AS p FROM range(400000) r(i)")
+    with pytest.raises(duckdb.Error, match="gave different rows when it was read again"):
+        con.execute(f"FROM logit_{call}").fetchall()
+
+
+def test_a_one_shot_reader_gives_the_right_answer_or_an_error(con, registered):
+    table = pa.table(scored("probabilities", "none"))
+    wanted = dl.metrics(table, "y", "p", con=registered).fetchall()
+    assert dl.metrics(table.to_reader(), "y", "p", con=registered).fetchall() == wanted
+    con.register("once", table.to_reader())
+    with contextlib.suppress(duckdb.InvalidInputException):
+        assert con.execute("FROM logit_metrics('once', y, p)").fetchall() == [pytest.approx(wanted[0])]

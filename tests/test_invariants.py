@@ -1,0 +1,318 @@
+"""What must hold for every public macro. A macro that is missing from these tables fails the first test."""
+
+import re
+from dataclasses import dataclass, field
+
+import duckdb
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from support import check, dicts, one, rows, sigmoid
+
+import duckdb_logit as dl
+from duckdb_logit.macros import macros
+from duckdb_logit.quoting import identifier, literal
+
+
+class Name(str):
+    """A column, passed to SQL by its name in a string rather than as an expression."""
+
+
+class Table(str):
+    pass
+
+
+@dataclass
+class Use:
+    """How to call one table macro. Plain strings are columns."""
+
+    arguments: tuple
+    options: dict = field(default_factory=dict)
+    #: The column that is NULL with one class, if any.
+    needs_both: str | None = None
+    #: Columns that must be NULL or NaN for a row to be left out, besides the label and weight.
+    required: str | None = "p"
+
+
+T, SCORED, BINS = Table("t"), (Table("t"), "y", "p"), {"bins": 4}
+FEATURES, CATEGORICAL = [Name("z"), Name("kind")], {"categorical": [Name("kind")]}
+TABLE_MACROS = {
+    "metrics": Use(SCORED, needs_both="auc"),
+    "association": Use(SCORED, needs_both="c"),
+    "auc": Use(SCORED, needs_both="auc"),
+    "ks": Use(SCORED, needs_both="ks"),
+    "average_precision": Use(SCORED, needs_both="average_precision"),
+    "roc": Use(SCORED, needs_both="tpr"),
+    "counts": Use(SCORED),
+    "confusion": Use(SCORED, needs_both="youden"),
+    "thresholds": Use(SCORED, needs_both="youden"),
+    "best_threshold": Use(SCORED, needs_both="youden"),
+    "likelihood": Use(SCORED, {"parameters": 3}, "mcfadden_r2"),
+    "lr_test": Use((T, "y", "q", "p", 2)),
+    "woe": Use((T, "y", "x"), BINS, "woe", None),
+    "iv": Use((T, "y", "x"), BINS, "iv", None),
+    "screen": Use((T, "y", [Name("x"), *FEATURES]), BINS, "iv", None),
+    "edges": Use((T, "x"), BINS, required=None),
+    "gains": Use(SCORED, BINS, "ks"),
+    "psi": Use((Table("base"), T, "x"), BINS, required=None),
+    "psi_bins": Use((Table("base"), T, "x"), BINS, required=None),
+    "auc_interval": Use(SCORED, {"baseline": 0.8}, "std_error"),
+    "auc_compare": Use((*SCORED, "q"), needs_both="difference"),
+    "calibration": Use(SCORED, BINS),
+    "hosmer_lemeshow": Use(SCORED, BINS),
+    "calibration_test": Use(SCORED, BINS, "slope"),
+    "grade_test": Use((*SCORED, "kind")),
+    "regression": Use((T, "y", FEATURES), CATEGORICAL, "estimate", "z"),
+    "tests": Use((T, "y", FEATURES), CATEGORICAL, "chi2", "z"),
+    "effect_tests": Use((T, "y", FEATURES), CATEGORICAL, "chi2", "z"),
+    "score_test": Use((T, "y", "fitted", [Name("z")], [Name("kind")]), CATEGORICAL, "chi2", "z"),
+    "wald_test": Use((T, "y", Table("model"), FEATURES), CATEGORICAL, "chi2", "z"),
+}
+#: Each aggregate, with the table macro and column that it must equal.
+AGGREGATES = {
+    "log_likelihood": "likelihood",
+    "log_loss": "likelihood",
+    "brier": "likelihood",
+    "mcfadden_r2": "likelihood",
+    "auc": "auc",
+    "gini": "auc",
+    "ks": "ks",
+}
+#: These take no label, groups or weight, and have their own tests: test_distributions, test_bins and test_predictions.
+OTHERS = {"chi2_sf", "normal_sf", "normal_quantile", "beta_cdf", "bin"}
+HOSTILE = [
+    {"t": "base", "base": "order", "model": "rounds", "y": "score", "p": "label", "q": "y", "x": "weight", "w": "x"}
+    | {"z": "events", "kind": "n", "fitted": "tbl", "g": "grp"},
+    {"t": 'a "b"', "base": "it's", "model": "levels", "y": "it's", "p": 'a "b"', "q": "order", "x": "by", "w": "value"}
+    | {"z": "{0} #1'", "kind": 'k"=', "fitted": "event", "g": "position"},
+]
+SETTINGS = [
+    "default_order = 'DESC'",
+    "default_null_order = 'NULLS FIRST'",
+    "integer_division = true",
+    "preserve_insertion_order = false",
+    "ieee_floating_point_ops = false",
+    "TimeZone = 'Asia/Kathmandu'",
+]
+
+every_macro = pytest.mark.parametrize("name", TABLE_MACROS)
+every_aggregate = pytest.mark.parametrize("name", AGGREGATES)
+
+
+def sample(seed, size=90):
+    random = np.random.default_rng(seed)
+    z = random.normal(size=size)
+    return pd.DataFrame(
+        {
+            "y": (random.random(size) < sigmoid(z - 0.4)).astype(int),
+            "p": (0.02 + 0.96 * sigmoid(z - 0.4)).round(2 if seed % 2 else 9),
+            "q": (0.1 + 0.8 * random.random(size)).round(1),
+            "x": np.where(random.random(size) < 0.1, np.nan, (z + random.normal(size=size)).round(1).clip(-0.5)),
+            "z": z,
+            "kind": random.choice(["a", "b", "c"], size),
+            "w": random.integers(1, 4, size),
+            "g": seed,
+        }
+    )
+
+
+BASE = sample(99).assign(w=1)
+
+
+def with_model(d):
+    """Adds what the tests of an outside model need, fitted by statsmodels."""
+    x = oracles.design(d)
+    estimates = oracles.fit(d, x).params
+    model = pd.DataFrame({"term": estimates.index, "estimate": estimates.to_numpy(), "g": d.g.iloc[0]})
+    return d.assign(fitted=oracles.fit(d, x[["intercept", "z"]]).fittedvalues), model
+
+
+def load(con, d, model, names=None):
+    names = names or {}
+    terms = model.term.map(lambda term: re.sub(r"^(z|kind)", lambda found: names.get(found[0], found[0]), term))
+    for table, frame in {"t": d, "base": BASE, "model": model.assign(term=terms)}.items():
+        con.register("_incoming", frame.rename(columns=names))
+        con.execute(f"CREATE OR REPLACE TEMP TABLE {identifier(names.get(table, table))} AS FROM _incoming")
+
+
+def call(con, name, names=None, **extra):
+    names = names or {}
+
+    def sql(value):
+        if isinstance(value, list):
+            return literal([names.get(item, item) for item in value])
+        if isinstance(value, str):
+            quoted = identifier(names.get(value, value))
+            return literal(quoted) if isinstance(value, Table) else quoted
+        return literal(value)
+
+    use = TABLE_MACROS[name]
+    options = [f"{key} := {sql(value)}" for key, value in (use.options | extra).items()]
+    return rows(con, f"FROM logit_{name}({', '.join([*map(sql, use.arguments), *options])})")
+
+
+def expected(name, d):
+    found = getattr(oracles, name)(*((d, BASE) if name.startswith("psi") else (d,)))
+    return found if isinstance(found, list) else [found]
+
+
+def same(found, wanted):
+    check(found, wanted, rel=1e-7, abs=1e-9)
+
+
+@pytest.fixture(scope="module")
+def data():
+    return with_model(sample(1))
+
+
+@pytest.fixture
+def loaded(con, data):
+    load(con, *data)
+    return con
+
+
+def test_every_public_macro_is_covered_and_has_a_helper():
+    public = {(macro.name.removeprefix("logit_"), macro.is_table) for macro in macros() if macro.is_public}
+    tables = {*TABLE_MACROS, "predictions"}
+    assert public == {(name, True) for name in tables} | {(name, False) for name in {*AGGREGATES, *OTHERS}}
+    assert tables <= set(dl.__all__)
+
+
+@every_macro
+@pytest.mark.parametrize("weights", ["none", "whole", "fractional"])
+def test_equals_the_oracle(con, name, weights):
+    d = sample(len(weights))
+    d, model = with_model(d.assign(w={"none": 1, "whole": d.w, "fractional": d.w * 0.37 + d.q}[weights]))
+    load(con, d, model)
+    same(call(con, name, **({} if weights == "none" else {"weight": "w"})), expected(name, d))
+
+
+@every_macro
+def test_row_order_threads_and_settings_change_nothing(name, data):
+    with duckdb.connect(config={"threads": 1}) as con:
+        dl.install(con)
+        for setting in SETTINGS:
+            con.execute(f"SET {setting}")
+        load(con, data[0].sample(frac=1, random_state=0), data[1])
+        same(call(con, name, weight="w"), expected(name, data[0]))
+
+
+@every_macro
+def test_weights_equal_repetition_and_zero_equals_removal(con, name, data):
+    d, model = data
+    load(con, pd.concat([d, sample(2).assign(w=0, fitted=0.5, kind="never")]), model)
+    weighted = call(con, name, weight="w")
+    load(con, d.loc[d.index.repeat(d.w)], model)
+    same(call(con, name), weighted)
+
+
+@every_macro
+def test_a_group_equals_its_own_subset(con, name):
+    parts = [with_model(sample(seed)) for seed in (3, 4, 5)]
+    d, model = (pd.concat(frames).assign(g=lambda f: f.g.astype("Int64").replace(3, None)) for frames in zip(*parts, strict=True))
+    load(con, d, model)
+    wanted = [{"g": g} | row for g, index in [(4, 1), (5, 2), (None, 0)] for row in expected(name, parts[index][0])]
+    found = call(con, name, by="g", weight="w")
+    same(found, wanted)
+    assert next(iter(found[0])) == "g"
+
+
+@every_macro
+def test_rows_with_something_missing_are_left_out_and_counted(con, name, data):
+    d, model = data
+    use = TABLE_MACROS[name]
+    spoiled = [d[:1].assign(w=None)]
+    if "y" in use.arguments:
+        spoiled.append(d[1:3].assign(y=None))
+    if use.required:
+        spoiled += [d[3:4].assign(**{use.required: None}), d[4:5].assign(**{use.required: 77})]
+    load(con, pd.concat([*spoiled, d]).astype({"y": "Int64", "w": "Int64", "p": float, "z": float}), model)
+    con.execute("UPDATE t SET p = if(p = 77, 'NaN', p), z = if(z = 77, 'NaN', z)")
+    found = call(con, name, weight="w")
+    same(found, expected(name, d))
+    if "n_excluded" in found[0] and name != "grade_test":
+        assert found[0]["n_excluded"] == sum(map(len, spoiled))
+
+
+@every_macro
+@pytest.mark.parametrize("names", HOSTILE)
+def test_hostile_names(con, name, names, data):
+    load(con, *data, names)
+    found = call(con, name, names, by="g", weight="w")
+    labels = ("term", "feature", "candidate")
+    same(found, [{names["g"]: 1} | {k: v for k, v in row.items() if k not in labels} for row in expected(name, data[0])])
+
+
+@every_macro
+def test_empty_input(loaded, name):
+    full = call(loaded, name)
+    loaded.execute("DELETE FROM t")
+    found = call(loaded, name)
+    check(found, [{} for _ in found])
+    if len(full) == 1:
+        assert [(row["n"], row["n_excluded"], "no rows" in row["note"]) for row in found] == [(0, 0, True)]
+    assert call(loaded, name, by="g") == []
+
+
+@every_macro
+def test_one_class_is_null_with_a_note_and_spares_other_groups(con, name, data):
+    d, model = data
+    load(con, pd.concat([d, d.assign(y=0, g=2)]), model.drop(columns="g"))
+    found = call(con, name, by="g", weight="w")
+    same([row for row in found if row["g"] == 1], expected(name, d))
+    undefined = [row for row in found if row["g"] == 2]
+    check(undefined, [{} for _ in undefined])
+    assert undefined
+    if column := TABLE_MACROS[name].needs_both:
+        assert all(row[column] is None and "no events" in row.get("note", "no events") for row in undefined)
+
+
+@every_macro
+def test_bad_labels_and_weights_are_errors_that_name_the_macro(loaded, name):
+    loaded.execute("UPDATE t SET w = -1, y = 2 WHERE rowid = 40")
+    loaded.execute("UPDATE t SET q = 'NaN' WHERE rowid = 41")
+    with pytest.raises(duckdb.Error, match=f"logit_{name}: (weight|label) must .* found (-1|2)"):
+        call(loaded, name, weight="w")
+    loaded.execute("UPDATE t SET y = 1 WHERE rowid = 40")
+    with pytest.raises(duckdb.Error, match=f"logit_{name}: weight must be finite and not negative, but found nan"):
+        call(loaded, name, weight="q")
+
+
+@every_macro
+def test_the_helper_equals_the_macro(loaded, registered, name, data):
+    use, frames = TABLE_MACROS[name], {"t": data[0], "base": BASE, "model": data[1]}
+    arguments = [frames[value] if isinstance(value, Table) else value for value in use.arguments]
+    found = getattr(dl, name)(*arguments, by=["g"], weight="w", con=registered, **use.options)
+    wanted = call(loaded, name, by="g", weight="w")
+    same(dicts(found), wanted)
+    assert found.columns == list(wanted[0])
+
+
+@every_macro
+def test_the_columns_are_the_documented_ones(loaded, name):
+    [doc] = [macro.doc for macro in macros() if macro.name == f"logit_{name}" and macro.is_table]
+    assert list(call(loaded, name)[0]) == re.findall(r"\w+", re.search(r"Columns:(.*?)Example:", doc, re.DOTALL)[1])
+
+
+@every_aggregate
+@pytest.mark.parametrize("kernels", [False, True])
+def test_aggregates_equal_the_oracle_under_rollup(con, registered, name, kernels):
+    con = registered if kernels else con
+    parts = [sample(6), sample(7), sample(8).assign(y=0)]
+    d = pd.concat(parts, ignore_index=True).assign(w=lambda f: f.w * 0.3)
+    con.register("_incoming", d.rename(columns={"y": "x", "p": "step", "w": "amounts", "x": "y"}))
+    con.execute("CREATE OR REPLACE TEMP TABLE t AS FROM _incoming ORDER BY z")
+    con.execute("INSERT INTO t (g, x, step, amounts) VALUES (6, 1, 'NaN', 1), (6, NULL, 0.5, 1), (6, 1, 0.5, NULL), (6, 1, 0, 0)")
+    found = rows(con, f"SELECT g, logit_{name}(x, step, weight := amounts) AS v FROM t GROUP BY ROLLUP (g) ORDER BY g")
+    oracle = getattr(oracles, AGGREGATES[name])
+    same([found[0], found[1], found[3]], [{"v": oracle(part)[name]} for part in (d[d.g == 6], d[d.g == 7], d)])
+    assert (found[2]["v"] is None) == (name not in ("log_likelihood", "log_loss", "brier"))
+    assert one(con, f"SELECT logit_{name}(x, step) AS v FROM t WHERE false") == {"v": None}
+
+
+@every_aggregate
+def test_aggregates_check_their_input(loaded, name):
+    for arguments, message in [("y + 1, p", "label must"), ("y, 'p'", "score must"), ("y, p, weight := -w", "weight must")]:
+        with pytest.raises(duckdb.Error, match=f"logit_{name}: {message}"):
+            loaded.execute(f"SELECT logit_{name}({arguments}) FROM t").fetchall()
