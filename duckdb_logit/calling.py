@@ -44,11 +44,10 @@ def names(given: str | Sequence[str] | None) -> list[str]:
     return [] if given is None else [given] if isinstance(given, str) else list(given)
 
 
-def is_remote(source: Source, con: Engine) -> bool:
-    """Whether the rows live in another engine. The modules are told by name, so that none is imported."""
-    return any(
-        kind.__module__.startswith(("pyspark", "psycopg")) for item in (source, con) for kind in type(item).__mro__
-    )
+def remote_library(item: object) -> str | None:
+    """Which of pyspark and psycopg the object is from, if either. They are told by name, so that neither is imported."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(item).__mro__)
+    return next((package for package in packages if package in ("pyspark", "psycopg")), None)
 
 
 def connection_for(source: Source, con: Engine) -> Connection:
@@ -142,7 +141,7 @@ def _with_feature_names(call: Call, table: Table) -> Mapping[str, object]:
 def run(call: Call, con: Engine) -> Relation:
     """The macro's result, as a relation that is evaluated when it is read."""
     sources = list(call.tables.values())
-    if any(is_remote(source, con) for source in sources):
+    if any(map(remote_library, [*sources, con])):
         from .remote import evaluate
 
         return evaluate(call, con)

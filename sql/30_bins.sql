@@ -23,15 +23,15 @@ END;
 CREATE OR REPLACE MACRO _logit_is_missing(x) AS
 x IS NULL OR typeof(x) IN ('DOUBLE', 'FLOAT') AND isnan(TRY_CAST(x AS DOUBLE));
 
--- Which of the special codes x is, or NULL. A code that x's type cannot hold matches nothing.
+-- The special codes in x's type. A code that the type cannot hold becomes NULL, and so matches nothing.
+CREATE OR REPLACE MACRO _logit_special_values(x, special) AS
+list_transform(special, lambda _logit_code: CASE
+    WHEN TRY(cast_to_type(_logit_code, x)::FLOAT) IS NOT DISTINCT FROM TRY_CAST(_logit_code AS FLOAT)
+        THEN TRY(cast_to_type(_logit_code, x))
+END);
+
 CREATE OR REPLACE MACRO _logit_special_code(x, special) AS
-CASE WHEN special IS NOT NULL AND x IS NOT NULL THEN list_position(
-    list_transform(special, lambda _logit_code: CASE
-        WHEN TRY(cast_to_type(_logit_code, x)::FLOAT) IS NOT DISTINCT FROM TRY_CAST(_logit_code AS FLOAT)
-            THEN TRY(cast_to_type(_logit_code, x))
-    END),
-    x
-) END;
+CASE WHEN special IS NOT NULL AND x IS NOT NULL THEN list_position(_logit_special_values(x, special), x) END;
 
 CREATE OR REPLACE MACRO _logit_interval_of(x, edges) AS
 1 + len(list_filter(edges, lambda _logit_edge: _logit_edge <= x));
@@ -159,12 +159,14 @@ UNION ALL BY NAME
 SELECT * FROM query_table(cells)
 WHERE score IS NULL OR code > 0;
 
+-- One row: the edges as `cuts`, in the type that they are compared in, or NULL.
+CREATE OR REPLACE MACRO _logit_typed_edges(caller, source, edges) AS TABLE
+SELECT _logit_checked_edges(caller, given) AS cuts
+FROM (SELECT coalesce(edges, (SELECT [score] FROM query_table(source) WHERE false)) AS given);
+
 -- Bins the rows. Only the cells that a bin's edge can fall in are read again.
 CREATE OR REPLACE MACRO _logit_bins(caller, source, bins, edges, keep_missing := true, bits := 11) AS TABLE
-WITH _logit_cuts AS MATERIALIZED (
-    SELECT _logit_checked_edges(caller, given) AS cuts
-    FROM (SELECT coalesce(edges, (SELECT [score] FROM query_table(source) WHERE false)) AS given)
-),
+WITH _logit_cuts AS MATERIALIZED (SELECT * FROM _logit_typed_edges(caller, source, edges)),
 
 _logit_coarse AS MATERIALIZED (SELECT * FROM _logit_cells(source, bits, keep_missing)),
 

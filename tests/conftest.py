@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import duckdb_logit as dl
+
 pytest.register_assert_rewrite("support")
 
 from support import ROOT  # noqa: E402

@@ -93,7 +93,12 @@ def ks(d):
 
 def roc(d):
     return [
-        {"threshold": row["threshold"], "fpr": 1 - row["specificity"], "tpr": row["sensitivity"], "precision": row["precision"]}
+        {
+            "threshold": row["threshold"],
+            "fpr": 1 - row["specificity"],
+            "tpr": row["sensitivity"],
+            "precision": row["precision"],
+        }
         for row in [confusion(d, None), *reversed(thresholds(d))]
     ]
 
@@ -185,13 +190,28 @@ def woe(d, name="x", bins=4):
     for number, part in binned(d, name, bins).items():
         a, b = part.w[part.y == 1].sum(), part.w[part.y == 0].sum()
         weight, iv, smoothed = evidence(a, b, d.w[d.y == 1].sum(), d.w[d.y == 0].sum())
-        found.append({"bin": number, "n": a + b, "events": a, "non_events": b, "event_rate": a / (a + b), "woe": weight, "iv": iv, "smoothed": smoothed})
+        found.append(
+            {
+                "bin": number,
+                "n": a + b,
+                "events": a,
+                "non_events": b,
+                "event_rate": a / (a + b),
+                "woe": weight,
+                "iv": iv,
+                "smoothed": smoothed,
+            }
+        )
     return found
 
 
 def iv(d, name="x", bins=4):
     found = woe(d, name, bins)
-    return totals(d) | {"iv": sum(row["iv"] for row in found), "n_bins": len(found), "n_smoothed": sum(row["smoothed"] for row in found)}
+    return totals(d) | {
+        "iv": sum(row["iv"] for row in found),
+        "n_bins": len(found),
+        "n_smoothed": sum(row["smoothed"] for row in found),
+    }
 
 
 def edges(d):
@@ -242,7 +262,9 @@ def gains(d):
 
 def psi_bins(d, base):
     starts = bin_starts(base.x.dropna(), base.w[base.x.notna()], 4)
-    old, new = ({number: part.w.sum() for number, part in binned(side, "x", starts=starts).items()} for side in (base, d))
+    old, new = (
+        {number: part.w.sum() for number, part in binned(side, "x", starts=starts).items()} for side in (base, d)
+    )
     return [
         {"bin": number, "n_reference": old.get(number, 0), "n_current": new.get(number, 0)}
         | {"psi": evidence(new.get(number, 0), old.get(number, 0), d.w.sum(), base.w.sum())[1]}
@@ -253,7 +275,12 @@ def psi_bins(d, base):
 def psi(d, base):
     found = psi_bins(d, base)
     value, old, new = sum(row["psi"] for row in found), base.w.sum(), d.w.sum()
-    return {"psi": value, "n_reference": old, "n_current": new, "p_value": stats.chi2.sf(value / (1 / old + 1 / new), len(found) - 1)}
+    return {
+        "psi": value,
+        "n_reference": old,
+        "n_current": new,
+        "p_value": stats.chi2.sf(value / (1 / old + 1 / new), len(found) - 1),
+    }
 
 
 def delong(d, *scores):
@@ -271,7 +298,13 @@ def delong(d, *scores):
 def auc_interval(d):
     mean, error = delong(d, "p")
     lower, upper = np.clip(stats.norm.interval(0.95, mean, error), 0, 1)
-    return {"auc": mean, "std_error": error, "lower": lower, "upper": upper, "p_value": stats.norm.cdf(mean, 0.8, error)}
+    return {
+        "auc": mean,
+        "std_error": error,
+        "lower": lower,
+        "upper": upper,
+        "p_value": stats.norm.cdf(mean, 0.8, error),
+    }
 
 
 def auc_compare(d):
@@ -295,14 +328,30 @@ def calibration(d):
         n, events = totals(part).values()
         lower, upper = stats.beta.interval(0.95, events + 0.5, n - events + 0.5)
         expected = (part.w * part.p).sum()
-        found.append(totals(part) | {"expected": expected, "mean_score": expected / n, "event_rate": events / n, "rate_lower": lower, "rate_upper": upper})
+        found.append(
+            totals(part)
+            | {
+                "expected": expected,
+                "mean_score": expected / n,
+                "event_rate": events / n,
+                "rate_lower": lower,
+                "rate_upper": upper,
+            }
+        )
     return found
 
 
 def hosmer_lemeshow(d):
     table = pd.DataFrame(calibration(d))
-    chi2 = stats.chisquare([*table.events, *(table.n - table.events)], [*table.expected, *(table.n - table.expected)]).statistic
-    return {"chi2": chi2, "n_bins": len(table), "p_value_fitted": stats.chi2.sf(chi2, len(table) - 2), "p_value_holdout": stats.chi2.sf(chi2, len(table))}
+    chi2 = stats.chisquare(
+        [*table.events, *(table.n - table.events)], [*table.expected, *(table.n - table.expected)]
+    ).statistic
+    return {
+        "chi2": chi2,
+        "n_bins": len(table),
+        "p_value_fitted": stats.chi2.sf(chi2, len(table) - 2),
+        "p_value_holdout": stats.chi2.sf(chi2, len(table)),
+    }
 
 
 def fit(d, design, **options):
@@ -328,13 +377,23 @@ def grade_test(d):
     for grade, part in d.groupby("kind"):
         (n, events), mean = totals(part).values(), np.average(part.p, weights=part.w)
         binomial = stats.binom.sf(events - 1, n, mean) if n == int(n) else stats.beta.cdf(mean, events, n - events + 1)
-        found.append(totals(part) | {"grade": grade, "mean_score": mean, "jeffreys_p": stats.beta.cdf(mean, events + 0.5, n - events + 0.5), "binomial_p": binomial})
+        found.append(
+            totals(part)
+            | {
+                "grade": grade,
+                "mean_score": mean,
+                "jeffreys_p": stats.beta.cdf(mean, events + 0.5, n - events + 0.5),
+                "binomial_p": binomial,
+            }
+        )
     return found
 
 
 def design(d):
     """The model of z and kind."""
-    return pd.concat([d[["z"]].assign(intercept=1)[["intercept", "z"]], pd.get_dummies(d.kind, "kind", "=", drop_first=True)], axis=1).astype(float)
+    return pd.concat(
+        [d[["z"]].assign(intercept=1)[["intercept", "z"]], pd.get_dummies(d.kind, "kind", "=", drop_first=True)], axis=1
+    ).astype(float)
 
 
 def regression(d):

@@ -45,13 +45,20 @@ def test_without_ties_the_bins_are_ntile(con, seed):
 def test_with_ties_the_bins_follow_the_rule_in_any_order(con, seed):
     random = np.random.default_rng(seed)
     size, bins = random.integers(5, 400), random.integers(2, 12)
-    x = [random.zipf(1.6, size), random.normal(size=size).round(1), random.normal(size=size) * (random.random(size) < 0.5)][seed % 3]
+    x = [
+        random.zipf(1.6, size),
+        random.normal(size=size).round(1),
+        random.normal(size=size) * (random.random(size) < 0.5),
+    ][seed % 3]
     # Half the time every value but one shares a cell.
     x = np.append(1 + x * 2.0**-30, -1) if seed % 2 else x
     w = [np.ones(len(x), int), random.integers(1, 5, len(x)) * 1.0, random.integers(1, 30, len(x)) / 8][seed // 10]
     for order in (np.arange(len(x)), random.permutation(len(x))):
         put(con, x=x[order], w=w[order])
-        assert one(con, f"FROM logit_edges('t', x, weight := w, bins := {bins})")["edges"] == oracles.bin_starts(x, w, bins)[1:]
+        assert (
+            one(con, f"FROM logit_edges('t', x, weight := w, bins := {bins})")["edges"]
+            == oracles.bin_starts(x, w, bins)[1:]
+        )
 
 
 def test_repeated_edges(con):
@@ -79,7 +86,14 @@ def test_empty_cell(con):
 def test_special_and_missing(con):
     counted(con, (1, 1, 4), (-999, 1, 3), (None, 2, 1), (math.nan, 1, 0))
     found = rows(con, "FROM logit_woe('t', y, x, weight := w, special := [-999])")
-    check(found, [{"bin": 1, "woe": printed("-0.916291")}, {"bin": -1, "woe": printed("-0.628609")}, {"bin": 0, "woe": printed("1.568616")}])
+    check(
+        found,
+        [
+            {"bin": 1, "woe": printed("-0.916291")},
+            {"bin": -1, "woe": printed("-0.628609")},
+            {"bin": 0, "woe": printed("1.568616")},
+        ],
+    )
     check(one(con, "FROM logit_iv('t', y, x, weight := w, special := [-999])"), {"iv": printed("1.1299863")})
 
 
@@ -89,7 +103,10 @@ def test_special_codes_stay_out_of_the_rule_everywhere(con):
     assert one(con, f"FROM logit_edges('t', x, {options})")["edges"] == [4]
     assert column(con, f"FROM logit_woe('t', y, x, {options})", "n") == [4, 4, 1, 6]
     assert column(con, f"FROM logit_psi_bins('t', 't', x, {options})", "n_current") == [4, 4, 1, 6]
-    check(one(con, f"FROM logit_screen('t', y, ['x'], {options})"), {"iv": one(con, f"FROM logit_iv('t', y, x, {options})")["iv"]})
+    check(
+        one(con, f"FROM logit_screen('t', y, ['x'], {options})"),
+        {"iv": one(con, f"FROM logit_iv('t', y, x, {options})")["iv"]},
+    )
 
 
 def test_smoothing_never_reverses_the_evidence(con):
@@ -170,7 +187,9 @@ def test_psi_with_edges_and_newly_missing_values(con):
 def test_the_screen_puts_signal_above_noise_and_identifiers(registered):
     random = np.random.default_rng(0)
     z = random.normal(size=400)
-    frame = pd.DataFrame({"id": [f"c{i}" for i in range(400)], "zip": random.integers(0, 120, 400).astype(str), "signal": -z})
+    frame = pd.DataFrame(
+        {"id": [f"c{i}" for i in range(400)], "zip": random.integers(0, 120, 400).astype(str), "signal": -z}
+    )
     frame = frame.assign(flag=z > 2, y=random.random(400) < sigmoid(z * 0.6), w=1, same=1)
     found = {row["feature"]: row for row in dicts(dl.screen(frame, "y", weight="w", con=registered))}
     assert (next(iter(found)), list(found)[-1], len(found)) == ("signal", "id", 5)
@@ -193,7 +212,10 @@ def test_a_wide_screen_equals_each_column_alone(con):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("FROM logit_woe('t', y, x, bins := 0)", "logit_woe: bins must be a whole number from 1 to 1000000, but found 0"),
+        (
+            "FROM logit_woe('t', y, x, bins := 0)",
+            "logit_woe: bins must be a whole number from 1 to 1000000, but found 0",
+        ),
         ("FROM logit_gains('t', y, x, bins := 2.5)", "logit_gains: bins must"),
         ("FROM logit_iv('t', y, x, edges := [2, 1])", r"logit_iv: edges must rise strictly.* found \[2, 1\]"),
         ("FROM logit_psi('t', 't', x, edges := [1, NULL])", "logit_psi: edges must rise"),

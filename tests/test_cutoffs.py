@@ -53,7 +53,9 @@ def test_best_threshold_equals_a_full_search(con, criterion, limits):
     def merit(row):
         missed = d[(d.y == 1) & ~(d.p >= (row["threshold"] or np.inf))]
         row["cost"] = 2 * row["fp"] + float((missed.w * missed.loss).sum())
-        allowed = (row["precision"] or 0) >= limits.get("min_precision", 0) and row["sensitivity"] >= limits.get("min_sensitivity", 0)
+        allowed = (row["precision"] or 0) >= limits.get("min_precision", 0) and row["sensitivity"] >= limits.get(
+            "min_sensitivity", 0
+        )
         if allowed and row["flagged_rate"] <= limits.get("max_flagged_rate", 1):
             return -row["cost"] if criterion == "cost" else row[criterion] or 0
         return None

@@ -13,7 +13,9 @@ def close(con, sql, wanted, rel=1e-10):
 
 def test_chi_square_tail(con):
     df = np.concatenate([RANDOM.integers(1, 40, 600), 10 ** RANDOM.uniform(-1, 6, 300)])
-    x = np.concatenate([stats.chi2.isf(10 ** -RANDOM.uniform(0, 300, 450), df[::2]), stats.chi2.isf(RANDOM.random(450), df[1::2])])
+    x = np.concatenate(
+        [stats.chi2.isf(10 ** -RANDOM.uniform(0, 300, 450), df[::2]), stats.chi2.isf(RANDOM.random(450), df[1::2])]
+    )
     df = np.concatenate([df[::2], df[1::2]])
     put(con, x=x, df=df)
     close(con, "logit_chi2_sf(x, df)", stats.chi2.sf(x, df))
@@ -31,7 +33,9 @@ def test_normal_tail_and_quantile(con):
     z = np.linspace(-9, 37, 461)
     put(con, z=z)
     close(con, "logit_normal_sf(z)", stats.norm.sf(z))
-    p = np.concatenate([10 ** -RANDOM.uniform(0, 300, 100), RANDOM.random(200), 0.5 + np.logspace(-15, -1, 40), [0, 0.5, 1]])
+    p = np.concatenate(
+        [10 ** -RANDOM.uniform(0, 300, 100), RANDOM.random(200), 0.5 + np.logspace(-15, -1, 40), [0, 0.5, 1]]
+    )
     put(con, p=p)
     close(con, "logit_normal_quantile(p)", stats.norm.ppf(p))
 
@@ -60,7 +64,10 @@ def test_ends_and_nulls(con):
 
 def test_a_column_may_share_a_name_with_a_lambda_parameter(con):
     put(con, a=[3.0], x=[2.0], point=[0.3], area=[4.0], k=[0.2])
-    found = one(con, "SELECT logit_chi2_sf(a, x) AS c, logit_beta_cdf(point, area, a) AS b, logit_normal_quantile(k) AS q FROM t")
+    found = one(
+        con,
+        "SELECT logit_chi2_sf(a, x) AS c, logit_beta_cdf(point, area, a) AS b, logit_normal_quantile(k) AS q FROM t",
+    )
     check(found, {"c": stats.chi2.sf(3, 2), "b": stats.beta.cdf(0.3, 4, 3), "q": stats.norm.ppf(0.2)})
 
 

@@ -20,7 +20,9 @@ SHAPES = {
     "skewed": lambda z: np.exp(12 * z),
     "negative": lambda z: z - 1,
     "narrow": lambda z: 1.7e9 + z,
-    "neighbours": lambda z: 1 + np.argsort(np.argsort(z)) // 2 * np.finfo(float).eps + (np.arange(len(z)) < 40_000) * z.round(9),
+    "neighbours": lambda z: (
+        1 + np.argsort(np.argsort(z)) // 2 * np.finfo(float).eps + (np.arange(len(z)) < 40_000) * z.round(9)
+    ),
     "infinite": lambda z: np.where(abs(z) > 2.5, z * np.inf, z),
     "extreme": lambda z: np.where(abs(z) > 3, np.sign(z) * 1.7e308, z),
     "one value holds most": lambda z: np.where(z < 1.2, 0, z),
@@ -52,7 +54,9 @@ def placements(y, p, w):
 
 
 def error(y, values, w):
-    return float(np.sqrt(sum(np.cov(values[y == k], aweights=w[y == k], ddof=0) / (w[y == k].sum() - 1) for k in (0, 1))))
+    return float(
+        np.sqrt(sum(np.cov(values[y == k], aweights=w[y == k], ddof=0) / (w[y == k].sum() - 1) for k in (0, 1)))
+    )
 
 
 def answers(y, p, q, w):
@@ -73,7 +77,9 @@ def answers(y, p, q, w):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("weights", "grouped"), [("none", False), ("none", True), ("whole", False), ("fractional", True)])
+@pytest.mark.parametrize(
+    ("weights", "grouped"), [("none", False), ("none", True), ("whole", False), ("fractional", True)]
+)
 def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
     data = scored(shape, weights)
     masks = [data["g"] == g for g in (1, 2, 3)] if grouped else [np.ones(SIZE, bool)]
@@ -85,7 +91,9 @@ def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
             if connection is con or name not in ("ks", "best_threshold"):
                 found = rows(connection, f"FROM logit_{name}('t', y, p{', q' * (name == 'auc_compare')}{options})")
                 check(found, [group[name] for group in wanted], abs=0)
-        aggregate = f"SELECT logit_auc(y, p, w) AS auc, logit_ks(y, p, w) AS ks FROM t {'GROUP BY g ORDER BY g' * grouped}"
+        aggregate = (
+            f"SELECT logit_auc(y, p, w) AS auc, logit_ks(y, p, w) AS ks FROM t {'GROUP BY g ORDER BY g' * grouped}"
+        )
         check(rows(connection, aggregate), [{k: group["metrics"][k] for k in ("auc", "ks")} for group in wanted])
 
 
@@ -149,7 +157,10 @@ def test_bins_and_sweeps_are_exact(con, shape):
     if len(np.unique(ordered)) == SIZE:
         assert tops == ordered[:: SIZE // 8][:0:-1].tolist()
     cuts = np.unique(ordered[::997])
-    con.execute("SET VARIABLE cuts = (SELECT list(p) FROM t WHERE p::DOUBLE IN (SELECT unnest(?)))", [cuts.astype(float).tolist()])
+    con.execute(
+        "SET VARIABLE cuts = (SELECT list(p) FROM t WHERE p::DOUBLE IN (SELECT unnest(?)))",
+        [cuts.astype(float).tolist()],
+    )
     for row in rows(con, "FROM logit_thresholds('t', y, p, thresholds := getvariable('cuts'))"):
         assert row["tp"] == data["y"][data["p"] >= row["threshold"]].sum()
 

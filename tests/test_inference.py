@@ -12,7 +12,12 @@ TRIALS, SIZE = 400, 400
 
 def test_tied_groups(con):
     put(con, p=[0.1, 0.25, 0.5] * 2, y=[1, 1, 1, 0, 0, 0], w=[2, 1, 3, 8, 5, 1])
-    wanted = {"n_bins": 3, "chi2": 7 / 3, "p_value_fitted": printed("0.1266305"), "p_value_holdout": printed("0.5061652")}
+    wanted = {
+        "n_bins": 3,
+        "chi2": 7 / 3,
+        "p_value_fitted": printed("0.1266305"),
+        "p_value_holdout": printed("0.5061652"),
+    }
     check(one(con, "FROM logit_hosmer_lemeshow('t', y, p, weight := w)"), wanted)
     found = rows(con, "FROM logit_grade_test('t', y, p, p, weight := w)")
     assert [row["jeffreys_p"] for row in found] == [printed(p) for p in ("0.1429967", "0.6523165", "0.1604695")]
@@ -22,7 +27,10 @@ def test_tied_groups(con):
 def test_grades_with_millions_of_rows_or_no_events(con):
     put(con, grade=["A", "A", "B"], p=[1e-4] * 3, y=[1, 0, 0], w=[950, 9_000_000, 50])
     first, second = rows(con, "FROM logit_grade_test('t', y, p, grade, weight := w)")
-    check(first, {"binomial_p": stats.binom.sf(949, 9_000_950, 1e-4), "jeffreys_p": stats.beta.cdf(1e-4, 950.5, 9_000_000.5)})
+    check(
+        first,
+        {"binomial_p": stats.binom.sf(949, 9_000_950, 1e-4), "jeffreys_p": stats.beta.cdf(1e-4, 950.5, 9_000_000.5)},
+    )
     check(second, {"binomial_p": 1})
 
 
@@ -47,7 +55,14 @@ def trials():
     random = np.random.default_rng(2027)
     y = random.random(TRIALS * SIZE) < 0.3
     a, b, noise = random.normal(size=(3, len(y))) + [[1], [1], [0]] * y
-    return {"trial": np.arange(len(y)) // SIZE, "y": y, "a": a, "b": b, "noise": noise, "p": sigmoid(a - 0.5 + math.log(3 / 7))}
+    return {
+        "trial": np.arange(len(y)) // SIZE,
+        "y": y,
+        "a": a,
+        "b": b,
+        "noise": noise,
+        "p": sigmoid(a - 0.5 + math.log(3 / 7)),
+    }
 
 
 AUC = stats.norm.cdf(1 / math.sqrt(2))

@@ -210,7 +210,10 @@ def test_weights_equal_repetition_and_zero_equals_removal(con, name, data):
 @every_macro
 def test_a_group_equals_its_own_subset(con, name):
     parts = [with_model(sample(seed)) for seed in (3, 4, 5)]
-    d, model = (pd.concat(frames).assign(g=lambda f: f.g.astype("Int64").replace(3, None)) for frames in zip(*parts, strict=True))
+    d, model = (
+        pd.concat(frames).assign(g=lambda f: f.g.astype("Int64").replace(3, None))
+        for frames in zip(*parts, strict=True)
+    )
     load(con, d, model)
     wanted = [{"g": g} | row for g, index in [(4, 1), (5, 2), (None, 0)] for row in expected(name, parts[index][0])]
     found = call(con, name, by="g", weight="w")
@@ -241,7 +244,9 @@ def test_hostile_names(con, name, names, data):
     load(con, *data, names)
     found = call(con, name, names, by="g", weight="w")
     labels = ("term", "feature", "candidate")
-    same(found, [{names["g"]: 1} | {k: v for k, v in row.items() if k not in labels} for row in expected(name, data[0])])
+    same(
+        found, [{names["g"]: 1} | {k: v for k, v in row.items() if k not in labels} for row in expected(name, data[0])]
+    )
 
 
 @every_macro
@@ -303,7 +308,9 @@ def test_aggregates_equal_the_oracle_under_rollup(con, registered, name, kernels
     d = pd.concat(parts, ignore_index=True).assign(w=lambda f: f.w * 0.3)
     con.register("_incoming", d.rename(columns={"y": "x", "p": "step", "w": "amounts", "x": "y"}))
     con.execute("CREATE OR REPLACE TEMP TABLE t AS FROM _incoming ORDER BY z")
-    con.execute("INSERT INTO t (g, x, step, amounts) VALUES (6, 1, 'NaN', 1), (6, NULL, 0.5, 1), (6, 1, 0.5, NULL), (6, 1, 0, 0)")
+    con.execute(
+        "INSERT INTO t (g, x, step, amounts) VALUES (6, 1, 'NaN', 1), (6, NULL, 0.5, 1), (6, 1, 0.5, NULL), (6, 1, 0, 0)"
+    )
     found = rows(con, f"SELECT g, logit_{name}(x, step, weight := amounts) AS v FROM t GROUP BY ROLLUP (g) ORDER BY g")
     oracle = getattr(oracles, AGGREGATES[name])
     same([found[0], found[1], found[3]], [{"v": oracle(part)[name]} for part in (d[d.g == 6], d[d.g == 7], d)])
@@ -313,6 +320,10 @@ def test_aggregates_equal_the_oracle_under_rollup(con, registered, name, kernels
 
 @every_aggregate
 def test_aggregates_check_their_input(loaded, name):
-    for arguments, message in [("y + 1, p", "label must"), ("y, 'p'", "score must"), ("y, p, weight := -w", "weight must")]:
+    for arguments, message in [
+        ("y + 1, p", "label must"),
+        ("y, 'p'", "score must"),
+        ("y, p, weight := -w", "weight must"),
+    ]:
         with pytest.raises(duckdb.Error, match=f"logit_{name}: {message}"):
             loaded.execute(f"SELECT logit_{name}({arguments}) FROM t").fetchall()

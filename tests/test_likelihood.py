@@ -35,7 +35,10 @@ def test_the_lr_test_uses_rows_with_both_scores(con):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("FROM logit_likelihood('t', y, p + 1)", r"logit_likelihood: score must be a probability in \[0, 1\], but found 1.5"),
+        (
+            "FROM logit_likelihood('t', y, p + 1)",
+            r"logit_likelihood: score must be a probability in \[0, 1\], but found 1.5",
+        ),
         ("SELECT logit_brier(y, -p) FROM t", "logit_brier: score must be a probability"),
         ("FROM logit_lr_test('t', y, p, -p, 1)", "logit_lr_test: full_score must be a probability"),
         ("FROM logit_lr_test('t', y, p, p, 0)", "logit_lr_test: df must be"),

@@ -38,7 +38,13 @@ def test_random_designs(con, seed):
 @pytest.mark.parametrize(("size", "intercept"), [(5_000, -1), (150_000, -1), (150_000, -8.3)])
 def test_raw_business_columns_sorted_by_label(con, size, intercept):
     random = np.random.default_rng(1)
-    d = pd.DataFrame({"balance": 1e9 * random.lognormal(0, 1, size), "flag": random.integers(0, 2, size), "year": random.integers(2015, 2026, size)})
+    d = pd.DataFrame(
+        {
+            "balance": 1e9 * random.lognormal(0, 1, size),
+            "flag": random.integers(0, 2, size),
+            "year": random.integers(2015, 2026, size),
+        }
+    )
     d["y"] = (random.random(size) < sigmoid(intercept + d.balance / 1e10 + 0.5 * d.flag + 0.1 * (d.year - 2020))) * 1
     agrees(con, d.sort_values("y"), ["balance", "flag", "year"], scales=np.array([1e9, 1, 1e3]))
 
@@ -58,7 +64,11 @@ def test_a_far_outlier_is_not_separation(con):
     d["y"] = (random.random(201) < sigmoid(d.x.clip(upper=50))) * 1
     put(con, **d)
     wanted = sm.Logit(d.y[:200], sm.add_constant(d.x[:200])).fit(disp=False).params
-    check(rows(con, "FROM logit_regression('t', y, ['x'])"), [{"estimate": b, "converged": True} for b in wanted], rel=1e-7)
+    check(
+        rows(con, "FROM logit_regression('t', y, ['x'])"),
+        [{"estimate": b, "converged": True} for b in wanted],
+        rel=1e-7,
+    )
 
 
 def test_separation(con):
@@ -72,7 +82,10 @@ def test_separation(con):
 
 
 @pytest.mark.parametrize("size", [300, 120_000])
-@pytest.mark.parametrize(("features", "named"), [("['z', 'leak']", "leak"), ("['z', 'flag']", "flag"), ("['z', 'level'], categorical := ['level']", "level=c")])
+@pytest.mark.parametrize(
+    ("features", "named"),
+    [("['z', 'leak']", "leak"), ("['z', 'flag']", "flag"), ("['z', 'level'], categorical := ['level']", "level=c")],
+)
 def test_separation_names_only_the_terms_at_fault(con, size, features, named):
     random = np.random.default_rng(4)
     z = random.normal(size=size)
@@ -106,7 +119,9 @@ def fitted(con):
     d = pd.DataFrame({"z": random.normal(size=400), "kind": random.choice(list("abc"), 400), "w": 1})
     d["y"] = (random.random(400) < sigmoid(d.z + (d.kind == "b"))) * 1
     put(con, **d)
-    con.execute("CREATE TEMP TABLE m AS FROM logit_regression('t', y, ['z', 'kind'], categorical := ['kind'], reference := {'kind': 'c'})")
+    con.execute(
+        "CREATE TEMP TABLE m AS FROM logit_regression('t', y, ['z', 'kind'], categorical := ['kind'], reference := {'kind': 'c'})"
+    )
     return d
 
 
@@ -120,14 +135,18 @@ def test_predictions(con, fitted):
 def test_predictions_with_missing_values_and_a_model_from_elsewhere(con):
     put(con, x=[1.0, None, np.nan, 1.0, 1.0], unused=[5] * 5, grade=[1, 1, 1, None, 2])
     put(con, "m", term=["Intercept", "X", "unused", "grade=2"], estimate=[-1, 1, None, 2])
-    found = column(con, "FROM logit_predictions('t', 'm', ['x', 'unused', 'grade'], reference := {'grade': 1})", "probability")
+    found = column(
+        con, "FROM logit_predictions('t', 'm', ['x', 'unused', 'grade'], reference := {'grade': 1})", "probability"
+    )
     assert found == [0.5, None, None, None, pytest.approx(sigmoid(2))]
 
 
 def test_wald_test_of_given_values_under_the_models_own_reference(con, fitted):
     model = oracles.fit(fitted, oracles.design(fitted))
     call = "FROM logit_wald_test('t', y, 'm', ['z', 'kind'], categorical := ['kind'], restrict :="
-    check(one(con, f"{call} ['z'], null_values := {{'z': 0.7}})"), {"chi2": ((model.params.z - 0.7) / model.bse.z) ** 2})
+    check(
+        one(con, f"{call} ['z'], null_values := {{'z': 0.7}})"), {"chi2": ((model.params.z - 0.7) / model.bse.z) ** 2}
+    )
     check(one(con, f"{call} ['kind'])"), oracles.wald(model, ["kind=b", "kind=c"]))
 
 
@@ -145,14 +164,19 @@ def test_the_helper_marks_text_as_categorical(registered, fitted):
 
 def test_more_than_a_hundred_terms(con):
     random = np.random.default_rng(7)
-    d = pd.DataFrame({"x": random.normal(size=6000), "shop": random.integers(0, 130, 6000), "y": random.integers(0, 2, 6000)})
+    d = pd.DataFrame(
+        {"x": random.normal(size=6000), "shop": random.integers(0, 130, 6000), "y": random.integers(0, 2, 6000)}
+    )
     agrees(con, d, ["x"], ["shop"])
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        ("regression('t', y, ['kind'])", r"feature kind must be a number, but found '.'. To dummy-code it, pass categorical := \['kind'\]"),
+        (
+            "regression('t', y, ['kind'])",
+            r"feature kind must be a number, but found '.'. To dummy-code it, pass categorical := \['kind'\]",
+        ),
         ("regression('t', y, ['z'], categorical := ['z'])", "at most 250 terms, but found 400. z has 400 levels"),
         ("regression('t', y, ['x' || i FOR i IN range(250)])", "features must have at most 249 names"),
         ("regression('t', y, ['z'], categorical := ['kind'])", "categorical must name only features, but found 'kind'"),
@@ -168,7 +192,10 @@ def test_more_than_a_hundred_terms(con):
         ("predictions('scored', 'm', ['z', 'kind'])", "already has a column named probability"),
         ("wald_test('t', y, 'twice', ['z', 'kind'], categorical := ['kind'])", "one row for each term"),
         ("wald_test('t', y, 'm', ['z', 'kind', 'w'], categorical := ['kind'])", "has none for w"),
-        ("wald_test('t', y, 'm', ['z', 'kind'], categorical := ['kind'], null_values := {'age': 1})", "null_values must name"),
+        (
+            "wald_test('t', y, 'm', ['z', 'kind'], categorical := ['kind'], null_values := {'age': 1})",
+            "null_values must name",
+        ),
     ],
 )
 @pytest.mark.usefixtures("fitted")

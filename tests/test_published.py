@@ -19,7 +19,12 @@ def sas(*values):
 def score(con, source, frame, table, label, features, name="scored"):
     """Adds a column of probabilities, fitted by statsmodels or in SQL."""
     if source == "statsmodels":
-        put(con, name, **frame, probability=smf.logit(f"{label} ~ {' + '.join(features)}", frame).fit(disp=False).predict())
+        put(
+            con,
+            name,
+            **frame,
+            probability=smf.logit(f"{label} ~ {' + '.join(features)}", frame).fit(disp=False).predict(),
+        )
     else:
         con.execute(f"CREATE TEMP TABLE {name}_model AS FROM logit_regression('{table}', {label}, {features})")
         con.execute(f"CREATE TEMP TABLE {name} AS FROM logit_predictions('{table}', '{name}_model', {features})")
@@ -44,7 +49,10 @@ def test_hsb2_scores(con, reference, source):
     check(one(con, "FROM logit_association('scored', honcomp, probability)"), exact)
     wanted = figures(lr_chi2="71.0525", aic="168.236", bic="181.430", cox_snell_r2="0.299", nagelkerke_r2="0.436")
     check(one(con, "FROM logit_likelihood('scored', honcomp, probability, parameters := 4)"), wanted)
-    check(one(con, "FROM logit_hosmer_lemeshow('scored', honcomp, probability)"), figures(chi2="4.4998", p_value_fitted="0.8095"))
+    check(
+        one(con, "FROM logit_hosmer_lemeshow('scored', honcomp, probability)"),
+        figures(chi2="4.4998", p_value_fitted="0.8095"),
+    )
 
 
 def test_hsb2_model(con, reference):
@@ -75,13 +83,17 @@ def test_bank_scores(con, bank, source):
 def test_bank_model(con, bank):
     z = ["-14.40", "-2.35", "-10.06", "-1.59", "10.96", "-0.78", "-0.49", "-18.86", "1.06", "28.56"]
     assert column(con, f"FROM logit_regression('bank', churn, {BANK})", "z") == list(map(printed, z))
-    assert column(con, f"FROM logit_tests('bank', churn, {BANK})", "chi2") == list(map(printed, ["1403", "1133.8029", "1359.1718"]))
+    assert column(con, f"FROM logit_tests('bank', churn, {BANK})", "chi2") == list(
+        map(printed, ["1403", "1133.8029", "1359.1718"])
+    )
     for_age = list(map(printed, ["890.0299", "815.7420", "952.4144"]))
     assert column(con, f"FROM logit_tests('bank', churn, {BANK}, restrict := ['age'])", "chi2") == for_age
 
     score(con, "sql", bank, "bank", "churn", BANK, "whole")
     score(con, "sql", bank, "bank", "churn", BANK[:-1], "part")
-    con.execute("CREATE TEMP TABLE t AS SELECT w.*, p.probability AS without FROM whole w JOIN part p USING (customer_id)")
+    con.execute(
+        "CREATE TEMP TABLE t AS SELECT w.*, p.probability AS without FROM whole w JOIN part p USING (customer_id)"
+    )
     outside = [
         "lr_test('t', churn, without, probability, 1)",
         f"wald_test('t', churn, 'whole_model', {BANK}, restrict := ['age'])",
@@ -93,7 +105,12 @@ def test_bank_model(con, bank):
 
 @pytest.mark.usefixtures("bank")
 def test_bank_information_values(con):
-    wanted = [("products_number", "0.9865843", 4), ("age", "0.78313568", 10), ("country", "0.16841897", 3), ("balance", "0.11293113", 8)]
+    wanted = [
+        ("products_number", "0.9865843", 4),
+        ("age", "0.78313568", 10),
+        ("country", "0.16841897", 3),
+        ("balance", "0.11293113", 8),
+    ]
     found = rows(con, "FROM logit_screen('bank', churn, ['age', 'balance', 'products_number', 'country'])")
     check(found, [{"feature": name, "iv": printed(iv), "n_bins": bins} for name, iv, bins in wanted])
     for name, iv, bins in wanted:
@@ -112,7 +129,10 @@ def test_admissions(con, reference):
 
 def test_asah(con, reference):
     reference("asah")
-    found = {name: one(con, f"FROM logit_auc_interval('asah', outcome = 'Poor', {name})") for name in ("wfns", "ndka", "s100b")}
+    found = {
+        name: one(con, f"FROM logit_auc_interval('asah', outcome = 'Poor', {name})")
+        for name in ("wfns", "ndka", "s100b")
+    }
     check(found["wfns"], {"auc": 0.823678861788618, "std_error": 0.00146991470882363**0.5}, 1e-13, 0)
     check(found["s100b"], {"std_error": 0.00266868245717244**0.5}, 1e-13, 0)
     check(found["ndka"], {"auc": 0.611957994579946, "lower": 0.501244999271703, "upper": 0.722670989888189}, 1e-13, 0)
@@ -146,7 +166,9 @@ def test_other_data_against_statsmodels(con, reference, name, label, numeric, ca
     frame = reference(name)
     formula = "y ~ " + " + ".join(numeric + [f"C({c})" for c in categorical])
     model = smf.logit(formula, frame.assign(y=frame.eval(label) * 1)).fit(disp=False, tol=1e-13)
-    found = rows(con, f"FROM logit_regression('{name}', {label}, {categorical + numeric}, categorical := {categorical})")
+    found = rows(
+        con, f"FROM logit_regression('{name}', {label}, {categorical + numeric}, categorical := {categorical})"
+    )
     wanted = [{"estimate": b, "std_error": e} for b, e in zip(model.params, model.bse, strict=True)]
     check([row for row in found if row["std_error"]], wanted, rel=1e-7, abs=0)
 

@@ -106,7 +106,13 @@ def test_a_thinned_curve_is_exact_points_of_the_whole(con, points):
 
 
 def test_groups_keep_their_names_types_and_order(con):
-    put(con, y=[0, 1] * 3, p=[1, 2] * 3, a=["x", "x", None, None, "x", "x"], b=[Decimal("2.5")] * 4 + [Decimal("1.5")] * 2)
+    put(
+        con,
+        y=[0, 1] * 3,
+        p=[1, 2] * 3,
+        a=["x", "x", None, None, "x", "x"],
+        b=[Decimal("2.5")] * 4 + [Decimal("1.5")] * 2,
+    )
     found = con.sql("SELECT a, b FROM logit_auc('t', y, p, by := struct_pack(a, b))")
     assert found.fetchall() == [("x", Decimal("1.5")), ("x", Decimal("2.5")), (None, Decimal("2.5"))]
     assert column(con, "FROM logit_auc('t', y, p, by := struct_pack(group_n := y))", "group_n") == [0, 1]
