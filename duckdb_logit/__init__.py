@@ -1,5 +1,8 @@
 """Exact, fast validation of logistic regressions and other binary classifiers, inside DuckDB."""
 
+import importlib
+from types import ModuleType
+
 from .errors import LogitError
 from .helpers.binning import edges, gains, iv, psi, psi_bins, screen, woe
 from .helpers.inference import auc_compare, auc_interval, calibration, calibration_test, grade_test, hosmer_lemeshow
@@ -18,12 +21,14 @@ from .helpers.ranking import (
     roc,
     thresholds,
 )
+from .reporting import Report, report
 from .session import connect, install, register, uninstall
 
 __version__ = "0.1.0"
 
 __all__ = [
     "LogitError",
+    "Report",
     "association",
     "auc",
     "auc_compare",
@@ -51,6 +56,7 @@ __all__ = [
     "psi_bins",
     "register",
     "regression",
+    "report",
     "roc",
     "score_test",
     "screen",
@@ -60,3 +66,10 @@ __all__ = [
     "wald_test",
     "woe",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`charts` loads Matplotlib, so it is imported on first use."""
+    if name == "charts":
+        return importlib.import_module(".charts", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -208,9 +208,7 @@ def _split(scores: Vector | None, amounts: Vector | None) -> tuple[Rows, Rows]:
     return classes[0], classes[1]
 
 
-def _each_group(
-    reduce: Callable[..., Sequence[float]], fields: Sequence[str], *columns: Arrow
-) -> Arrow:
+def _each_group(reduce: Callable[..., Sequence[float]], fields: Sequence[str], *columns: Arrow) -> Arrow:
     """A struct for each group. Threads share out the groups, or the work of a lone one."""
     import pyarrow as pa
 

@@ -1,0 +1,97 @@
+"""The validation report."""
+
+import html
+import os
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..calling import By, Engine, Source, connection_for, names, remote_library
+from ..errors import LogitError
+from .collecting import Request, Results, collect
+from .terminal import as_json, as_text
+
+if TYPE_CHECKING:
+    from ..charts import Chart
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A finished report. It prints as text, and shows as its page in a notebook."""
+
+    title: str
+    request: Request
+    #: Each helper's result by name, as a row or a list of rows.
+    results: Results
+
+    @cached_property
+    def html(self) -> str:
+        from .page import as_html
+
+        return as_html(self.title, self.request, self.results)
+
+    @property
+    def json(self) -> str:
+        return as_json(self.results)
+
+    @property
+    def charts(self) -> dict[str, "Chart"]:
+        from .page import draw
+
+        return draw(self.results)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the page. An existing file is replaced only once the new one is whole."""
+        target = Path(path).resolve()
+        draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+        try:
+            draft.write_text(self.html, encoding="utf-8")
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def __repr__(self) -> str:
+        return as_text(self.title, self.results)
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="width: 100%; height: 50rem; border: 0"></iframe>'
+        )
+
+
+def build(request: Request, con: Engine, title: str, charts: bool, progress: Callable[[str], None]) -> Report:
+    if any(map(remote_library, (request.source, request.reference, con))):
+        raise LogitError("report: this helper needs the table in DuckDB.")
+    if request.score is None and not request.features:
+        raise LogitError("report: give a score to evaluate, or features to fit a model on.")
+    return Report(title, request, collect(request, connection_for(request.source, con), charts, progress))
+
+
+def report(
+    source: Source,
+    label: str,
+    score: str | None = None,
+    *,
+    challenger: str | None = None,
+    features: Sequence[str] | None = None,
+    categorical: Sequence[str] | None = None,
+    by: By = None,
+    weight: str | None = None,
+    reference: Source = None,
+    title: str = "Validation report",
+    con: Engine = None,
+) -> Report:
+    """The whole validation of a score. With `features` and no `score`, a logistic regression is fitted first.
+
+    `challenger` is a second score to compare, `by` gives the segments, and `reference` is a table to measure drift from.
+    """
+    source, reference = (table.read_all() if hasattr(table, "read_all") else table for table in (source, reference))
+    request = Request(
+        source, label, score, challenger, names(features), names(categorical), names(by), weight, reference
+    )
+    return build(request, con, title, charts=True, progress=lambda step: None)

@@ -1,0 +1,170 @@
+"""Runs the helpers that a report needs. Only their results leave the database."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from ..calling import Relation, Source, open_table, query
+from ..helpers import binning, inference, models, ranking
+from ..quoting import column, expression, identifier, literal
+from ..session import Connection
+
+Row: TypeAlias = dict[str, Any]
+#: Each result by name: one row, or a list of rows.
+Results: TypeAlias = dict[str, Any]
+
+CURVE_POINTS = 200
+CHARTED_FEATURES = 6
+CHARTED_SEGMENTS = 8
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to report on. Without a score, a model is fitted on the features."""
+
+    source: Source
+    label: str
+    score: str | None = None
+    challenger: str | None = None
+    features: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    by: Sequence[str] = ()
+    weight: str | None = None
+    reference: Source = None
+
+
+def rows(relation: Relation) -> list[Row]:
+    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+
+
+@dataclass
+class Collector:
+    request: Request
+    con: Connection
+    progress: Callable[[str], None]
+    results: Results = field(default_factory=dict)
+
+    def run(self, helper: Callable[..., Relation], *arguments: object, **options: object) -> list[Row]:
+        self.progress(helper.__name__.replace("_", " "))
+        return rows(helper(*arguments, weight=self.request.weight, con=self.con, **options))
+
+    def scored(self, helper: Callable[..., Relation], *more: object, **options: object) -> list[Row]:
+        return self.run(helper, self.request.source, self.request.label, self.request.score, *more, **options)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.results["metrics"]["brier"] is not None
+
+    def fit(self) -> None:
+        given = self.request
+        arguments = (given.source, given.label, given.features)
+        for name, helper in [("coefficients", models.regression), ("tests", models.tests)]:
+            self.results[name] = self.run(helper, *arguments, categorical=given.categorical)
+        if len(self.results["coefficients"]) > len(given.features) + 1:
+            self.results["effects"] = self.run(models.effect_tests, *arguments, categorical=given.categorical)
+
+    @contextmanager
+    def predicted(self) -> Iterator[None]:
+        """Stores the source with the fitted probabilities, and with the reference set aside, for the time being."""
+        import pyarrow as pa
+
+        name = f"_logit_report_{uuid.uuid4().hex}"
+        given, table = self.request, open_table(self.con, self.request.source)
+        model = pa.Table.from_pylist(self.results["coefficients"]).select(["term", "estimate"])
+        features = [column("report", "features", feature, table.columns) for feature in given.features]
+        # The table may have a column named probability of its own, so the rows are scored as one struct each.
+        listed = ", ".join(map(identifier, features))
+        fitted = self.results["coefficients"][0]["estimate"] is not None
+        sql = f"""WITH _logit_packed AS (SELECT _logit_row, {listed} FROM query_table({literal(table.name)}) AS _logit_row)
+            SELECT _logit_row.*, CASE WHEN {fitted} THEN probability ELSE 0 END AS _logit_fitted
+            FROM logit_predictions('_logit_packed', '_logit_frame_1', {literal(features)})"""
+        query(self.con, f"CREATE TEMP TABLE {name} AS {sql}", table.frame, model)
+        self.request = replace(given, source=name, score="_logit_fitted")
+        try:
+            yield
+        finally:
+            self.con.execute(f"DROP TABLE IF EXISTS {name}")
+
+    def evaluate(self) -> None:
+        results = self.results
+        [results["metrics"]] = self.scored(ranking.metrics)
+        [results["interval"]] = self.scored(inference.auc_interval)
+        [results["association"]] = self.scored(ranking.association)
+        if self.has_probabilities:
+            parameters = (results["tests"][0]["df"] or 0) + 1 if "tests" in results else None
+            [results["likelihood"]] = self.scored(ranking.likelihood, parameters=parameters)
+        [results["best_threshold"]] = self.scored(ranking.best_threshold)
+        results["gains"] = self.scored(binning.gains)
+        given = self.request
+        if given.challenger:
+            [results["comparison"]] = self.run(
+                inference.auc_compare, given.source, given.label, given.challenger, given.score
+            )
+        if given.features:
+            results["screen"] = self.run(binning.screen, given.source, given.label, given.features)
+
+    def by_segment(self, helper: Callable[..., Relation], **options: object) -> list[Row]:
+        """Rows with the group columns gathered under `segment`, where none can clash with a result's name."""
+        by, columns = self.request.by, open_table(self.con, self.request.source).columns
+        found = self.scored(helper, by=[f"({expression('report', 'by', text, columns)})" for text in by], **options)
+        return [
+            {"segment": dict(zip(by, row.values(), strict=False))} | dict(list(row.items())[len(by) :]) for row in found
+        ]
+
+    def segments(self) -> None:
+        parts = [self.by_segment(helper) for helper in (ranking.association, inference.auc_interval, ranking.metrics)]
+        self.results["segments"] = [
+            association | {"auc_lower": interval["lower"], "auc_upper": interval["upper"]} | metrics
+            for association, interval, metrics in zip(*parts, strict=True)
+        ]
+
+    def drift(self, score: str | None) -> None:
+        """Of the given score, and of the features. The reference's rows are weighted if it has the weight's column."""
+        given = self.request
+        columns = [name.lower() for name in open_table(self.con, given.reference).columns]
+        weight = given.weight if given.weight and given.weight.lower() in columns else None
+        tables, options = (given.reference, given.source), {"reference_weight": weight}
+        shifted = [score] * bool(score) + list(given.features)
+        self.results["drift"] = [{"column": x} | self.run(binning.psi, *tables, x, **options)[0] for x in shifted]
+        self.results["drift_bins"] = self.run(binning.psi_bins, *tables, shifted[0], **options)
+
+    def curves(self) -> None:
+        """What only the page shows."""
+        results, given = self.results, self.request
+        results["roc"] = self.scored(ranking.roc, points=CURVE_POINTS)
+        cuts = [row["threshold"] for row in results["roc"][1::4]]
+        results["sweep"] = self.scored(ranking.thresholds, thresholds=cuts) if cuts else []
+        if given.challenger:
+            results["challenger_roc"] = self.run(
+                ranking.roc, given.source, given.label, given.challenger, points=CURVE_POINTS
+            )
+        if 1 < len(results.get("segments", [])) <= CHARTED_SEGMENTS:
+            results["segment_roc"] = self.by_segment(ranking.roc, points=CURVE_POINTS // 2)
+        if self.has_probabilities:
+            results["calibration"] = self.scored(inference.calibration)
+            [results["hosmer_lemeshow"]] = self.scored(inference.hosmer_lemeshow)
+            [results["calibration_test"]] = self.scored(inference.calibration_test)
+        best = [row["feature"] for row in results.get("screen", []) if row["iv"] is not None][:CHARTED_FEATURES]
+        results["woe"] = {x: self.run(binning.woe, given.source, given.label, x) for x in best}
+
+
+def collect(request: Request, con: Connection, charts: bool, progress: Callable[[str], None]) -> Results:
+    collector = Collector(request, con, progress)
+
+    def evaluate() -> Results:
+        collector.evaluate()
+        if request.by:
+            collector.segments()
+        if request.reference is not None:
+            collector.drift(request.score)
+        if charts:
+            collector.curves()
+        return collector.results
+
+    if request.score is not None:
+        return evaluate()
+    collector.fit()
+    with collector.predicted():
+        return evaluate()

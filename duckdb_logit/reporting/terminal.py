@@ -1,0 +1,42 @@
+"""The report as plain text and as JSON."""
+
+import json
+import math
+from decimal import Decimal
+
+from .collecting import Results
+from .tables import Table, notes, tables
+
+
+def _printable(text: str) -> str:
+    """Users' text with no control character left to act on the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def _aligned(table: Table) -> str:
+    lines = [[_printable(cell) for cell in row] for row in [table.header, *table.rows] if row]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    return table.title + "".join(
+        "\n  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for first, *rest in lines
+    )
+
+
+def as_text(title: str, results: Results) -> str:
+    remarks = "".join(f"\nNote: {_printable(note)}" for note in notes(results))
+    return "\n\n".join([_printable(title) + remarks, *map(_aligned, tables(results).values())])
+
+
+def _portable(value: object) -> object:
+    """JSON has no infinity, so that becomes a string."""
+    match value:
+        case dict():
+            return {key: _portable(item) for key, item in value.items()}
+        case list():
+            return [_portable(item) for item in value]
+        case float() | Decimal():
+            return float(value) if math.isfinite(value) else json.dumps(float(value))
+    return value
+
+
+def as_json(results: Results) -> str:
+    return json.dumps(_portable(results | {"notes": notes(results)}), indent=2, default=str)
