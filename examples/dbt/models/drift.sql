@@ -1,0 +1,1 @@
+select * from logit_psi('{{ ref("reference_month") }}', '{{ ref("scored") }}', p, by := month)

@@ -1,0 +1,1 @@
+select * from logit_metrics('{{ ref("monthly_counts") }}', label, score, by := month, weight := weight)

@@ -1,0 +1,1 @@
+select * from logit_metrics('{{ ref("monthly_counts") }}', label, score, by := struct_pack(month, region), weight := weight)

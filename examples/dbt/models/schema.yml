@@ -1,0 +1,27 @@
+version: 2
+
+models:
+  - name: scored
+    data_tests:
+      - duckdb_logit.auc_at_least:
+          arguments: { label: churn, score: p, minimum: 0.65, by: [month, region] }
+      - duckdb_logit.calibration_holds:
+          arguments: { label: churn, score: p, by: month, alpha: 0.001 }
+    columns:
+      - name: p
+        data_tests:
+          - duckdb_logit.psi_at_most:
+              arguments: { reference: "ref('reference_month')", maximum: 0.1, by: month }
+      - name: tenure
+        data_tests:
+          - duckdb_logit.iv_between:
+              arguments: { label: churn, minimum: 0.3, maximum: 1.0 }
+              config:
+                where: "month > date '2026-01-01'"
+
+  - name: monthly_counts
+    data_tests:
+      - duckdb_logit.ks_at_least:
+          arguments: { label: label, score: score, weight: weight, minimum: 0.25, by: month }
+      - duckdb_logit.auc_not_below:
+          arguments: { label: label, score: score, weight: weight, baseline: 0.69, by: month }
