@@ -1,0 +1,198 @@
+"""What is timed: every public macro, and the ranking macros again on awkward input."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import peers
+from data import FEATURES, WIDE
+from scipy import special, stats
+
+
+@dataclass
+class Case:
+    name: str
+    #: A table macro less `logit_`, with `arguments` and `options`; or a whole query, in which case there is no helper.
+    call: str
+    arguments: tuple
+    #: SQL over the result that gives one figure, to check against the peers'.
+    figure: str
+    #: The queries that fetch the peers' frames.
+    fetch: str | list[str]
+    peers: dict[str, Callable]
+    options: dict = field(default_factory=dict)
+    #: How far the figures may differ at 10M rows. Quantile bins are only near ours.
+    tolerance: float = 1e-6
+
+
+def scored(name, call, figure, others, table="t", label="y", score="p", tolerance=1e-6, **options):
+    extra = [options[key] for key in ("weight", "by") if key in options]
+    columns = [label, score, *(column for item in extra for column in np.atleast_1d(item))]
+    return Case(
+        name,
+        call,
+        (table, label, score),
+        figure,
+        f"SELECT {', '.join(columns)} FROM {table}",
+        others,
+        options,
+        tolerance,
+    )
+
+
+def auc(name, others=peers.AUC, **how):
+    return scored(f"AUC, {name}", "auc", "sum(auc)", others, **how)
+
+
+def query(name, select, others, fetch="SELECT y, p FROM t"):
+    return Case(name, f"SELECT {select} AS v FROM t", (), "sum(v)", fetch, others)
+
+
+def scalar(call, function):
+    """Over a hundredth of the rows, as these are meant for result tables."""
+    rows = "FROM t WHERE many % 100 = 0"
+    return Case(
+        f"`logit_{call}`, 1% of the rows",
+        f"SELECT logit_{call} AS v {rows}",
+        (),
+        "sum(v)",
+        f"SELECT p {rows}",
+        {"SciPy": lambda d: function(d["p"].to_numpy()).sum()},
+    )
+
+
+def modelled(name, call, figure, others, table="normal", features=FEATURES, tolerance=1e-6, **options):
+    return Case(
+        name,
+        call,
+        (table, "y", features),
+        figure,
+        f"SELECT y, {', '.join(features)} FROM {table}",
+        others,
+        options,
+        tolerance,
+    )
+
+
+BINNED, INTERCEPT = 1e-3, "max(estimate) FILTER (term = 'intercept')"
+BOTH = ["SELECT p FROM t", "SELECT p FROM later"]
+WITH_MODEL = [f"SELECT y, {', '.join(FEATURES)} FROM normal", "FROM model"]
+CASES = [
+    auc("distinct scores", peers.EVERY_AUC),
+    scored("Association, distinct scores", "association", "max(c)", peers.AUC),
+    auc("0.8% events", label="rare_y", score="rare_p"),
+    auc("scores to 4 decimals", score="rounded"),
+    auc("100 groups", peers.GROUPED_AUC, by="hundred"),
+    auc("weighted", peers.WEIGHTED_AUC, weight="w"),
+    auc("scores near 1e-9", score="tiny"),
+    auc("FLOAT scores", score="single"),
+    auc("integer scores", score="points"),
+    auc("sorted input", table="sorted"),
+    auc("first rows unlike the rest", table="unlike"),
+    auc("one value in 90% of rows", score="mostly"),
+    auc("groups of 100 rows", peers.MANY_AUCS, by="many"),
+    auc("two-column `by`", peers.GROUPED_AUC, by=["region", "month"]),
+    auc("Parquet file", table="parquet"),
+    auc("view over a join", table="joined"),
+    scored("KS", "ks", "max(ks)", peers.KS | peers.YOUDEN),
+    scored("Best threshold", "best_threshold", "max(youden)", peers.YOUDEN),
+    scored("Sweep of 101 thresholds", "thresholds", "sum(tp)", {"rapidstats": peers.sweep}, thresholds=peers.CUTS),
+    scored("`logit_metrics`", "metrics", "max(auc)", {"rapidstats": peers.metrics}),
+    scored("Average precision", "average_precision", "max(average_precision)", peers.PRECISION),
+    scored("ROC, every point", "roc", "max(tpr)", peers.CURVE),
+    scored("ROC, 200 points", "roc", "max(tpr)", peers.CURVE, points=200),
+    scored("Counts, scores to 4 decimals", "counts", "sum(weight)", peers.COUNTS, score="rounded"),
+    scored("Confusion matrix", "confusion", "max(tp)", peers.CONFUSION),
+    scored("Likelihood", "likelihood", "max(log_loss)", peers.LOG_LOSS),
+    Case(
+        "Likelihood-ratio test",
+        "lr_test",
+        ("t", "y", "q", "p", 1),
+        "max(chi2)",
+        "SELECT y, q, p FROM t",
+        {"NumPy": peers.lr_test},
+    ),
+    query("Aggregate `logit_auc`", "logit_auc(y, p)", peers.AUC),
+    query("Aggregate `logit_gini`", "(1 + logit_gini(y, p)) / 2", peers.AUC),
+    query("Aggregate `logit_ks`", "logit_ks(y, p)", peers.KS),
+    query("Aggregate `logit_log_loss`", "logit_log_loss(y, p)", peers.LOG_LOSS),
+    query("Aggregate `logit_log_likelihood`", "-logit_log_likelihood(y, p) / count(*)", peers.LOG_LOSS),
+    query("Aggregate `logit_brier`", "logit_brier(y, p)", peers.BRIER),
+    query("Aggregate `logit_mcfadden_r2`", "logit_mcfadden_r2(y, p)", {"NumPy": peers.mcfadden}),
+    modelled("Screen, 10 normal columns", "screen", "sum(iv)", peers.IV, tolerance=BINNED),
+    modelled("Screen, 10 heavy-tailed columns", "screen", "sum(iv)", peers.IV, "heavy", tolerance=BINNED),
+    modelled("Screen, 10 zero-inflated columns", "screen", "sum(iv)", peers.IV, "zeros", tolerance=0.2),
+    scored("Information value", "iv", "max(iv)", peers.IV, tolerance=BINNED),
+    scored("Weight of evidence", "woe", "sum(iv)", peers.IV, tolerance=BINNED),
+    scored("Gains", "gains", "sum(event_rate)", peers.GAINS, tolerance=BINNED),
+    Case("Edges", "edges", ("t", "p"), "max(list_sum(edges))", "SELECT p FROM t", peers.EDGES, tolerance=BINNED),
+    query(
+        "`logit_bin`",
+        "sum(logit_bin(p, [.1, .2, .3, .4, .5, .6, .7, .8, .9]))",
+        {"NumPy": lambda d: (np.searchsorted(np.arange(1, 10) / 10, d["p"].to_numpy(), "right") + 1).sum()},
+        "SELECT p FROM t",
+    ),
+    Case("PSI", "psi", ("t", "later", "p"), "max(psi)", BOTH, peers.PSI, tolerance=BINNED),
+    Case("PSI by bin", "psi_bins", ("t", "later", "p"), "sum(psi)", BOTH, peers.PSI, tolerance=BINNED),
+    scored("DeLong interval", "auc_interval", "max(std_error)", {"Polars ranks": peers.delong}),
+    Case(
+        "DeLong paired test",
+        "auc_compare",
+        ("t", "y", "p", "q"),
+        "max(std_error)",
+        "SELECT y, p, q FROM t",
+        {"Polars ranks": peers.delong},
+    ),
+    scored("Calibration table", "calibration", "sum(event_rate)", peers.GAINS, tolerance=BINNED),
+    scored("Hosmer-Lemeshow", "hosmer_lemeshow", "max(chi2)", {"Polars qcut": peers.hosmer_lemeshow}, tolerance=0.02),
+    scored("Calibration test", "calibration_test", "max(slope)", peers.SLOPE),
+    Case(
+        "Grade test",
+        "grade_test",
+        ("t", "y", "p", "grade"),
+        "sum(jeffreys_p)",
+        "SELECT y, p, grade FROM t",
+        {"Polars": peers.grades},
+    ),
+    modelled("Fit, 10 features", "regression", INTERCEPT, peers.SKLEARN_FIT),
+    modelled("Fit, 10 features, with standard errors", "regression", INTERCEPT, peers.STATSMODELS_FIT),
+    modelled("Fit, 50 features", "regression", INTERCEPT, peers.SKLEARN_FIT, "wide", WIDE),
+    modelled(
+        "Fit, 10 features and two of 20 levels",
+        "regression",
+        INTERCEPT,
+        peers.SKLEARN_FIT,
+        features=[*FEATURES, "a", "b"],
+        categorical=["a", "b"],
+    ),
+    modelled("Global tests", "tests", "max(chi2) FILTER (test = 'likelihood_ratio')", peers.GLOBAL_TEST),
+    modelled("Effect tests", "effect_tests", "sum(chi2)", peers.EFFECT_TESTS),
+    Case(
+        "Score test",
+        "score_test",
+        ("predicted", "y", "probability", FEATURES[:-1], FEATURES[-1:]),
+        "max(chi2)",
+        "SELECT * EXCLUDE (a, b) FROM predicted",
+        {"NumPy": peers.score_test},
+    ),
+    Case(
+        "Wald test",
+        "wald_test",
+        ("normal", "y", "model", FEATURES),
+        "max(chi2)",
+        WITH_MODEL,
+        {"NumPy": peers.wald_test},
+    ),
+    Case(
+        "Predictions",
+        "predictions",
+        ("normal", "model", FEATURES),
+        "sum(probability)",
+        WITH_MODEL,
+        {"NumPy": lambda *d: peers.predictions(*d).sum()},
+    ),
+    scalar("chi2_sf(9 * p, 3)", lambda p: stats.chi2.sf(9 * p, 3)),
+    scalar("normal_sf(p)", lambda p: special.ndtr(-p)),
+    scalar("normal_quantile(p)", special.ndtri),
+    scalar("beta_cdf(p, 3, 8)", lambda p: special.betainc(3, 8, p)),
+]

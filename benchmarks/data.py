@@ -1,0 +1,69 @@
+"""Seeded tables for the benchmarks."""
+
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+FEATURES = [f"x{i}" for i in range(10)]
+WIDE = [f"x{i}" for i in range(50)]
+
+
+def sigmoid(z: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-z))
+
+
+def _store(con: duckdb.DuckDBPyConnection, name: str, **columns: np.ndarray) -> None:
+    con.from_arrow(pa.table(columns)).create(name)
+
+
+def create(con: duckdb.DuckDBPyConnection, size: int, folder: Path) -> None:
+    """`t` has `size` rows. The tables of 10 features have a fifth as many, and that of 50 a fiftieth, but at least 1,000."""
+    random = np.random.default_rng(size)
+
+    def draw(p: np.ndarray) -> np.ndarray:
+        return (random.random(len(p)) < p).astype(np.int32)
+
+    z = random.normal(size=size)
+    p, rare = sigmoid(1.2 * z - 1.2), sigmoid(1.2 * z - 5.5)
+    _store(
+        con,
+        "t",
+        y=draw(p),
+        p=p,
+        q=sigmoid(z - 1.2 + random.normal(0, 0.5, size)),
+        rare_y=draw(rare),
+        rare_p=rare,
+        rounded=p.round(4),
+        tiny=p * 1e-9,
+        single=p.astype(np.float32),
+        points=(600 + 50 * z).astype(np.int32),
+        mostly=np.where(z < 1.2816, 0.1, p),
+        w=random.random(size) * 2,
+        hundred=random.integers(0, min(100, size // 100), size, np.int32),
+        many=random.integers(0, size // 100, size, np.int32),
+        month=random.integers(1, 13, size, np.int32),
+        grade=np.minimum(p * 12, 9).astype(np.int32),
+    )
+    con.execute(f"""
+        ALTER TABLE t ADD COLUMN region VARCHAR;
+        UPDATE t SET region = ['north', 'south', 'east', 'west'][1 + hundred % 4];
+        CREATE TABLE sorted AS SELECT y, p FROM t ORDER BY p;
+        CREATE TABLE unlike AS SELECT y, if(rowid < {size // 50}, round(p, 1), p) AS p FROM t;
+        CREATE TABLE later AS SELECT q AS p FROM t;
+        CREATE TABLE shops AS SELECT i::INTEGER AS hundred, 1 + i / 1000 AS factor FROM range(100) r(i);
+        CREATE VIEW joined AS SELECT y, p * factor AS p FROM t JOIN shops USING (hundred);
+        COPY (SELECT y, p FROM t) TO '{folder}/t.parquet';
+        CREATE VIEW parquet AS FROM '{folder}/t.parquet';
+    """)
+
+    for name, names, rows in [("normal", FEATURES, max(size // 5, 1000)), ("wide", WIDE, max(size // 50, 1000))]:
+        x = random.normal(size=(len(names), rows))
+        a, b = random.integers(0, 20, (2, rows), np.int32)
+        y = draw(sigmoid(random.normal(0, len(names) ** -0.5, len(names)) @ x + 0.03 * a - 1))
+        _store(con, name, y=y, a=a, b=b, **dict(zip(names, x, strict=True)))
+    con.execute("""
+        CREATE TABLE heavy AS SELECT y, exp(3 * COLUMNS('x.*')) FROM normal;
+        CREATE TABLE zeros AS SELECT y, greatest(COLUMNS('x.*'), 0) FROM normal;
+    """)

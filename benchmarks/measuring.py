@@ -1,0 +1,51 @@
+"""Times a piece of work, and watches the process's memory while it runs."""
+
+import ctypes
+import gc
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import psutil
+
+
+@dataclass
+class Measure:
+    seconds: float
+    #: The most that resident memory rose above its level at the start, in MB.
+    memory: float
+    value: object
+
+
+def measure(work: Callable[[], object], runs: int = 5, budget: float = 2.0) -> Measure:
+    """The best of `runs`, stopping early once they have taken `budget` seconds."""
+    gc.collect()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    times: list[float] = []
+    while len(times) < runs and sum(times) < budget:
+        start = time.perf_counter()
+        value = work()
+        times.append(time.perf_counter() - start)
+        done.set()
+    return Measure(min(times), (max(sizes) - sizes[0]) / 1e6, value)
+
+
+def row(*cells: object) -> None:
+    """Prints a row of a Markdown table."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells: str) -> None:
+    row(*cells)
+    row(*["---"] * len(cells))
