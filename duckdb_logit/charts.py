@@ -130,7 +130,10 @@ def sweep(result: Result) -> Chart:
     """Sensitivity, specificity, precision and F1 by threshold, from `dl.thresholds`."""
     figure, axes = _axes("Threshold", "Rate")
     rows, rates = _only(result, "n"), ["Sensitivity", "Specificity", "Precision", "F1"]
-    _legend(axes, [axes.plot(_numbers(rows, "threshold"), _numbers(rows, rate.lower()))[0] for rate in rates], rates)
+    handles = [axes.plot(_numbers(rows, "threshold"), _numbers(rows, rate.lower()))[0] for rate in rates]
+    figure.legend(
+        handles, rates, loc="outside upper center", ncols=4, fontsize=9, frameon=False, columnspacing=1, handlelength=1
+    )
     return figure
 
 

@@ -4,10 +4,12 @@ import argparse
 import os
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
@@ -16,6 +18,8 @@ from .calling import open_table
 from .errors import LogitError
 from .reporting import build
 from .reporting.collecting import Request
+
+T = TypeVar("T")
 
 
 def _names(text: str) -> list[str]:
@@ -100,23 +104,34 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-@contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
-    """Names each step on standard error: in place on a terminal, and elsewhere once the work has proved long."""
-    started, live = time.monotonic(), sys.stderr.isatty()
+def _watched(con: session.Connection, work: Callable[[Callable[[str], None]], T]) -> T:
+    """Runs the work in a thread, as a running query does not hear Ctrl-C. Its steps are named on standard error:
+    in place on a terminal, and elsewhere once the work has proved long."""
+    started, live, stopped = time.monotonic(), sys.stderr.isatty(), threading.Event()
+    steps = ["reading"]
 
     def step(name: str) -> None:
-        elapsed = time.monotonic() - started
-        if live:
-            print(f"\r\x1b[K[{elapsed:.0f} s] {name}...", end="", file=sys.stderr, flush=True)
-        elif elapsed > 5:
-            print(f"[{elapsed:.0f} s] {name}...", file=sys.stderr, flush=True)
+        if stopped.is_set():
+            raise KeyboardInterrupt
+        steps.append(name)
 
-    try:
-        yield step
-    finally:
-        if live:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    with ThreadPoolExecutor(1) as pool:
+        running, shown = pool.submit(work, step), 0
+        try:
+            while not wait([running], 0.1).done:
+                elapsed = time.monotonic() - started
+                if live:
+                    print(f"\r\x1b[K[{elapsed:.0f} s] {steps[-1]}...", end="", file=sys.stderr, flush=True)
+                elif elapsed > 10 and shown < len(steps):
+                    print(f"[{elapsed:.0f} s] {steps[-1]}...", file=sys.stderr, flush=True)
+                    shown = len(steps)
+            return running.result()
+        finally:
+            stopped.set()
+            while not wait([running], 0.05).done:
+                con.interrupt()
+            if live:
+                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def _existing(path: str) -> str:
@@ -175,22 +190,24 @@ def _report(args: argparse.Namespace) -> None:
     if args.html and args.html.resolve() in [Path(path).resolve() for path in (args.source, args.reference) if path]:
         raise LogitError("--html would overwrite the data. Name another file.")
     in_database = files.is_database(args.source, args.table)
-    with (
-        tempfile.TemporaryDirectory() as spill,
-        _progress() as progress,
-        session.connect(
-            _existing(args.source) if in_database else ":memory:", in_database, config={"temp_directory": spill}
-        ) as con,
-    ):
-        con.execute("SET enable_progress_bar = false")
-        progress("reading")
+    database = _existing(args.source) if in_database else ":memory:"
+
+    def work(progress: Callable[[str], None]) -> str:
         request = _request(con, args)
         title = f"Validation of {request.source if in_database else Path(args.source).name}"
         report = build(request, con, title, bool(args.html), progress)
-        if args.html:
-            progress("drawing")
-            report.save(args.html)
-    print(f"Wrote {args.html}" if args.html else report.json if args.json else report)
+        if not args.html:
+            return report.json if args.json else repr(report)
+        progress("drawing")
+        report.save(args.html)
+        return f"Wrote {args.html}"
+
+    with (
+        tempfile.TemporaryDirectory() as spill,
+        session.connect(database, read_only=in_database, config={"temp_directory": spill}) as con,
+    ):
+        con.execute("SET enable_progress_bar = false")
+        print(_watched(con, work))
 
 
 def _install(args: argparse.Namespace) -> None:

@@ -45,10 +45,11 @@ def register(con: Connection) -> None:
     with suppress(duckdb.CatalogException):
         if con.sql("SELECT temp.main._logit_registered()").fetchall() == [(_signature(),)]:
             return
-    with _ADDING_KERNELS:
+    # A cursor keeps this out of the caller's transaction, which a function that exists already would abort.
+    with _ADDING_KERNELS, con.cursor() as cursor:
         for name, (function, parameters, result) in kernels.FUNCTIONS.items():
             with suppress(duckdb.CatalogException):
-                con.create_function(name, function, parameters, result, type="arrow", null_handling="special")  # type: ignore[call-overload]
+                cursor.create_function(name, function, parameters, result, type="arrow", null_handling="special")  # type: ignore[call-overload]
     statements = [macro.sql for macro in (*macros(), *read(PACKAGE / "kernels.sql"))]
     statements.append(f"CREATE OR REPLACE MACRO _logit_registered() AS {literal(_signature())}")
     con.execute(";\n".join(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1) for sql in statements))

@@ -1,0 +1,148 @@
+"""Registering, installing and removing the macros, and using them from the bare shell and from threads."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+from support import BIN, ROOT, one, put
+
+import duckdb_logit as dl
+from duckdb_logit import session
+from duckdb_logit.macros import macros
+
+AUC = "WITH t (y, p) AS (VALUES (1, 3), (0, 1), (1, 1), (0, 0)) SELECT auc FROM logit_auc('t', y, p)"
+
+
+def stored(con):
+    sql = "SELECT function_name FROM duckdb_functions() WHERE database_name = current_database() AND NOT internal"
+    return {name for (name,) in con.sql(sql).fetchall()}
+
+
+def shell(*arguments, stdin=""):
+    done = subprocess.run(
+        [BIN / "duckdb", "-bail", "-csv", "-noheader", *arguments], input=stdin, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.parametrize("how", ["files", "script"])
+def test_the_bare_shell_gets_every_macro(tmp_path, how):
+    files = "".join(path.read_text() for path in sorted((ROOT / "sql").glob("*.sql")))
+    shell(tmp_path / "a.duckdb", stdin=files if how == "files" else session.script())
+    assert shell(tmp_path / "a.duckdb", "-c", AUC) == "0.875\n"
+    with duckdb.connect(tmp_path / "a.duckdb") as con:
+        assert stored(con) == {macro.name for macro in macros()}
+        dl.uninstall(con)
+        assert stored(con) == set()
+
+
+def test_register_works_read_only_and_stores_nothing(tmp_path):
+    duckdb.connect(tmp_path / "a.duckdb").close()
+    with dl.connect(tmp_path / "a.duckdb", read_only=True) as con:
+        dl.register(con)
+        assert (one(con, AUC)["auc"], stored(con)) == (0.875, set())
+
+
+def test_register_inside_a_transaction_leaves_it_open_and_survives_its_rollback():
+    with duckdb.connect() as con:
+        con.execute("BEGIN; CREATE TABLE t AS SELECT 1 AS y, 0.5 AS p")
+        assert dl.auc("t", "y", "p", con=con).fetchall()[0][0] == 1
+        con.execute("ROLLBACK")
+        dl.register(con)
+        assert one(con, AUC)["auc"] == 0.875
+
+
+def test_install_needs_no_python_afterwards_even_from_a_registered_connection(tmp_path):
+    with dl.connect(tmp_path / "a.duckdb") as con:
+        dl.install(con)
+        con.execute("CREATE TABLE t AS SELECT i % 2 AS y, i AS p FROM range(40000) r(i)")
+        con.execute(
+            "CREATE VIEW v AS SELECT concordant, (SELECT logit_ks(y, p) > 0 FROM t) FROM logit_association('t', y, p)"
+        )
+    assert shell("-readonly", tmp_path / "a.duckdb", "-c", "FROM v") == f"{20000 * 20001 // 2},true\n"
+    comment = "SELECT comment FROM duckdb_functions() WHERE function_name = 'logit_metrics'"
+    assert "The headline metrics" in shell(tmp_path / "a.duckdb", "-c", comment)
+
+
+def test_install_upgrades_its_own_macros_and_leaves_the_users_alone():
+    with duckdb.connect() as con:
+        con.execute("CREATE MACRO logit_fit(x) AS x; CREATE MACRO _logit_mine(x) AS x; CREATE TABLE logit_auc (a INT)")
+        dl.install(con)
+        con.execute(f"CREATE VIEW v AS {AUC}")
+        con.execute("CREATE MACRO _logit_retired(x) AS x; COMMENT ON MACRO _logit_retired IS 'duckdb_logit 0123'")
+        con.execute("CREATE OR REPLACE MACRO _logit_c(a, b, c) AS 0; DROP MACRO TABLE logit_roc")
+        dl.install(con)
+        dl.install(con)
+        assert stored(con) == {macro.name for macro in macros()} | {"logit_fit", "_logit_mine"}
+        assert one(con, "FROM v")["auc"] == 0.875
+        dl.uninstall(con)
+        assert stored(con) == {"logit_fit", "_logit_mine"}
+        assert con.sql("FROM logit_auc").fetchall() == []
+
+
+def test_install_refuses_to_overwrite_a_users_macro():
+    with duckdb.connect() as con:
+        con.execute("CREATE MACRO logit_gini(a) AS 2 * a - 1")
+        with pytest.raises(dl.LogitError, match="its own macro named logit_gini"):
+            dl.install(con)
+        dl.uninstall(con)
+        assert stored(con) == {"logit_gini"}
+
+
+def test_install_is_atomic_and_joins_an_open_transaction(monkeypatch):
+    with duckdb.connect() as con:
+        con.begin()
+        dl.install(con)
+        con.rollback()
+        assert stored(con) == set()
+        monkeypatch.setattr(
+            session, "script", lambda schema, real=session.script: real(schema) + "SELECT error('disk full')"
+        )
+        with pytest.raises(duckdb.Error, match="disk full"):
+            dl.install(con)
+        assert stored(con) == set()
+
+
+def test_the_other_librarys_names_stay_free():
+    taken = {"logit_fit", "logit_predict", "logit_predict_ci", "logit_evaluate", "logit_summary", "logit_influence"}
+    assert not taken & {macro.name for macro in macros()}
+
+
+def test_eight_threads_on_their_own_cursors():
+    random = np.random.default_rng(0)
+    y, p = random.random(320_000) < 0.3, random.random(320_000)
+    with duckdb.connect() as con:
+        put(con, "incoming", y=y, p=p, part=np.arange(320_000) % 8)
+        con.execute("CREATE TABLE t AS FROM incoming")
+
+        def auc(part):
+            with con.cursor() as cursor:
+                return dl.auc(cursor.sql(f"FROM t WHERE part = {part}"), "y", "p").fetchall()[0][2]
+
+        with ThreadPoolExecutor(8) as pool:
+            assert list(pool.map(auc, range(8))) == pytest.approx([roc_auc_score(y[i::8], p[i::8]) for i in range(8)])
+
+
+def test_a_failed_or_interrupted_call_leaves_the_connection_usable_and_the_database_unchanged():
+    with dl.connect() as con:
+        con.execute("CREATE VIEW t AS SELECT i % 3 AS y, hash(i) / 1e19 AS p FROM range(100000000000) r(i)")
+        with pytest.raises(duckdb.Error, match="label must be"):
+            dl.metrics("t", "y", "p", con=con).fetchall()
+        endless = dl.metrics("t", "y = 1", "p", con=con)
+        threading.Timer(0.5, con.interrupt).start()
+        with pytest.raises(duckdb.InterruptException):
+            endless.fetchall()
+        assert one(con, AUC)["auc"] == 0.875
+        assert con.sql("SELECT name FROM (SHOW ALL TABLES)").fetchall() == [("t",)]
+
+
+def test_importing_loads_no_heavy_library():
+    code = "import sys, duckdb_logit; print(*{name.partition('.')[0] for name in sys.modules})"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"matplotlib", "jinja2", "dbt", "pyspark", "psycopg", "pandas", "sqlglot"} & set(loaded)
