@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 
 import duckdb
 
+from . import kernels
 from .errors import LogitError
 from .quoting import column, expression, find_column, identifier, literal, parse
-from .session import Connection, register
+from .session import RANKED, Connection, register
 
 Relation: TypeAlias = duckdb.DuckDBPyRelation
 #: A table name, a path, a relation, or a pandas, Polars, Arrow or Spark frame.
@@ -138,8 +139,31 @@ def _with_feature_names(call: Call, table: Table) -> Mapping[str, object]:
     return options | listed
 
 
+def _execute(_logit_con: Connection, _logit_sql: str, _logit_frame_0: object) -> Connection:
+    """As `query`, for a result that is wanted now. It is planned once rather than twice."""
+    return _logit_con.execute(_logit_sql)
+
+
+def _kernel_route(con: Connection, macro: str, arguments: Mapping[str, str], table: Table) -> dict[str, str] | None:
+    """The further arguments of the macro's kernel form, or None if the table does not suit NumPy."""
+    rows = ", ".join([literal(macro), arguments["tbl"], arguments["label"], arguments["score"]])
+    by, weight = arguments.get("by", "NULL"), arguments.get("weight", "1")
+    [(repeats, fits)] = _execute(con, f"FROM _logit_kernel_probe({rows}, {by}, {weight})", table.frame).fetchall()
+    if not fits:
+        return None
+    if repeats or "by" in arguments:
+        return {"_logit_route": literal("blocks" if repeats else "rows")}
+    # Plain columns reach NumPy four times as fast as the lists that a UDF is given.
+    wanted = "side, score, weight" if "weight" in arguments else "side, score"
+    columns = _execute(con, f"SELECT {wanted} FROM _logit_kernel_columns({rows}, {weight})", table.frame).fetchnumpy()
+    sums = kernels.column_sums(columns["side"], columns["score"], columns.get("weight"), detail=RANKED[macro])
+    fields = ", ".join(f"{name}: '{float(value)!r}'::DOUBLE" for name, value in sums._asdict().items())
+    excluded = int((columns["side"] < 0).sum())
+    return {"_logit_route": literal("given"), "_logit_given": f"{{n_excluded: {excluded}, sums: {{{fields}}}}}"}
+
+
 def run(call: Call, con: Engine) -> Relation:
-    """The macro's result, as a relation that is evaluated when it is read."""
+    """The macro's result, as a relation."""
     sources = list(call.tables.values())
     if any(map(remote_library, [*sources, con])):
         from .remote import evaluate
@@ -155,5 +179,8 @@ def run(call: Call, con: Engine) -> Relation:
     if call.groups:
         arguments["by"] = group_sql(call, tables[0].columns)
     arguments |= {parameter: literal(value) for parameter, value in _with_feature_names(call, tables[0]).items()}
+    macro = call.macro
+    if macro in RANKED and not call.options.get("binwidth") and (route := _kernel_route(con, macro, arguments, tables[0])):
+        macro, arguments = f"_{macro}_by_kernel", arguments | route
     listed = ", ".join(f"{identifier(parameter)} := {sql}" for parameter, sql in arguments.items())
-    return query(con, f"FROM {call.macro}({listed})", *(table.frame for table in tables))
+    return query(con, f"FROM {macro}({listed})", *(table.frame for table in tables))

@@ -6,6 +6,7 @@ DuckDB has no aggregate UDFs, so each takes a group as lists. `kernels.sql` deci
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -19,7 +20,9 @@ R = TypeVar("R")
 
 _WORKERS = min(os.cpu_count() or 1, 4)
 # Below this many rows, starting threads costs more than it saves.
-_LARGE = 500_000
+_LARGE = 300_000
+# Events are taken this many at a time, so that the work on them stays in the processor's cache.
+_STRETCH = 32_768
 
 
 class Rows(NamedTuple):
@@ -27,6 +30,9 @@ class Rows(NamedTuple):
 
     scores: Vector
     weights: Vector | None
+
+    def take(self, chosen: slice | NDArray[np.int64]) -> "Rows":
+        return Rows(self.scores[chosen], None if self.weights is None else self.weights[chosen])
 
 
 class RankSums(NamedTuple):
@@ -68,14 +74,9 @@ def _order(scores: Vector) -> NDArray[np.int64]:
     tagged |= np.arange(len(scores))
     tagged.view(np.float64).sort()
     tagged &= mask
-    return tagged[np.argsort(scores[tagged], kind="stable")]
-
-
-def _sorted(rows: Rows) -> Rows:
-    if rows.weights is None:
-        return Rows(np.sort(rows.scores), None)
-    order = _order(rows.scores)
-    return Rows(rows.scores[order], rows.weights[order])
+    nearly = scores[tagged]
+    # Only runs that share their leading bits can be out of order.
+    return tagged if (nearly[1:] >= nearly[:-1]).all() else tagged[np.argsort(nearly, kind="stable")]
 
 
 def _total(rows: Rows) -> float:
@@ -86,87 +87,98 @@ def _dot(rows: Rows, values: NDArray[Any]) -> float:
     return float(values.sum() if rows.weights is None else (rows.weights * values).sum())
 
 
-def _above(rows: Rows, cuts: Vector) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The weight of sorted rows at or above each sorted cut, and the weight at it."""
-    first = np.searchsorted(rows.scores, cuts)
-    ties = np.flatnonzero(rows.scores.take(first, mode="clip") == cuts) if len(rows.scores) else first[:0]
-    past = np.searchsorted(rows.scores, cuts[ties], side="right")
-    if rows.weights is None:
-        above, beyond = len(rows.scores) - first, len(rows.scores) - past
-    else:
-        from_here = np.append(np.cumsum(rows.weights[::-1])[::-1], 0)
-        above, beyond = from_here[first], from_here[past]
-    tied = np.zeros(len(cuts), dtype=above.dtype)
-    tied[ties] = above[ties] - beyond
-    return above, tied
+class Ranked:
+    """Rows sorted by score."""
+
+    def __init__(self, rows: Rows, order: NDArray[np.int64] | None = None) -> None:
+        if order is None and rows.weights is None:
+            self.rows = Rows(np.sort(rows.scores), None)
+        else:
+            self.rows = rows.take(_order(rows.scores) if order is None else order)
+        weights = self.rows.weights
+        self._from_here = None if weights is None else np.append(np.cumsum(weights[::-1])[::-1], 0)
+
+    def _weight_from(self, places: NDArray[np.int64]) -> NDArray[Any]:
+        return len(self.rows.scores) - places if self._from_here is None else self._from_here[places]
+
+    def above(self, cuts: Vector) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The weight at or above each of some sorted cuts, and the weight at it. Only their stretch is searched."""
+        start = np.searchsorted(self.rows.scores, cuts[0])
+        scores = self.rows.scores[start : np.searchsorted(self.rows.scores, cuts[-1], side="right")]
+        first = np.searchsorted(scores, cuts)
+        ties = np.flatnonzero(scores.take(first, mode="clip") == cuts) if len(scores) else first[:0]
+        above = self._weight_from(start + first)
+        tied = np.zeros(len(cuts), dtype=above.dtype)
+        tied[ties] = above[ties] - self._weight_from(start + np.searchsorted(scores, cuts[ties], side="right"))
+        return above, tied
 
 
-def _steps(events: Rows) -> Rows:
-    """Sorted events with ties merged."""
-    starts = np.flatnonzero(np.append(True, events.scores[1:] != events.scores[:-1]))
+def _slices(length: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, length, size)]
+
+
+def _steps(events: Rows) -> tuple[Rows, Vector]:
+    """Sorted events with ties merged, and the weight at or above each."""
     weights = np.ones(len(events.scores)) if events.weights is None else events.weights
-    return (
-        Rows(events.scores, weights)
-        if len(starts) == len(weights)
-        else Rows(events.scores[starts], np.add.reduceat(weights, starts))
-    )
+    changes = events.scores[1:] != events.scores[:-1]
+    if not changes.all():
+        starts = np.flatnonzero(np.append(True, changes))
+        events, weights = events.take(starts), np.add.reduceat(weights, starts)
+    return Rows(events.scores, weights), np.cumsum(weights[::-1])[::-1]
 
 
 def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> RankSums:
-    """The sums of one group. Counts add up over pieces of the non-events, so each thread sorts and searches its own."""
+    """The sums of one group."""
     all_events, all_non_events = _total(events), _total(non_events)
     if not all_events:
         return RankSums(0, all_non_events, 0, 0)
-    count = _WORKERS if parallel else 1
-    size = len(non_events.scores) // count + 1
-    pieces = [
-        Rows(
-            non_events.scores[start : start + size],
-            None if non_events.weights is None else non_events.weights[start : start + size],
-        )
-        for start in range(0, count * size, size)
-    ]
-    *pieces, steps = _map(_sorted, [*pieces, events], parallel)
-    if detail:
-        steps = _steps(steps)
-    counts = _map(lambda piece: _above(piece, steps.scores), pieces, parallel)
-    sums = RankSums(
-        all_events,
-        all_non_events,
-        sum(_dot(steps, tied) for _, tied in counts),
-        sum(_dot(steps, above) for above, _ in counts),
-    )
-    if not detail:
-        return sums
-    own = steps.weights
-    assert own is not None
-    fp, tied = (
-        np.sum([above for above, _ in counts], axis=0, dtype=float),
-        np.sum([at for _, at in counts], axis=0, dtype=float),
-    )
-    tp = np.cumsum(own[::-1])[::-1]
-    gap, below = tp * all_non_events - fp * all_events, all_events - tp
-    return sums._replace(
-        precision_sum=_dot(steps, tp / (tp + fp)),
-        widest_gap=float(max(gap.max(), (own * all_non_events - tied * all_events - gap).max())),
-        event_squares=_dot(steps, (fp - tied / 2) ** 2),
-        non_event_squares=_dot(steps, fp * (2 * below + own) - tied * (below + 0.75 * own)),
-    )
+    # Counts add up over pieces of the non-events. Pieces sort side by side, but each is searched for every event.
+    count = _WORKERS if parallel and len(events.scores) * 8 < len(non_events.scores) else 1
+    pieces = [non_events.take(piece) for piece in _slices(len(non_events.scores), len(non_events.scores) // count + 1)]
+    *others, ranked = _map(Ranked, [*(pieces or [non_events]), events], parallel)
+    all_steps, all_tp = _steps(ranked.rows) if detail else (ranked.rows, np.empty(0))
+
+    def sums(stretch: slice) -> list[float]:
+        steps, tp = all_steps.take(stretch), all_tp[stretch]
+        fp, tied = (reduce(np.add, parts) for parts in zip(*(other.above(steps.scores) for other in others), strict=True))
+        pairs = [_dot(steps, tied), _dot(steps, fp)]
+        if not detail or steps.weights is None:
+            return [*pairs, 0, 0, 0, 0]
+        own, gap, below = steps.weights, tp * all_non_events - fp * all_events, all_events - tp
+        return [
+            *pairs,
+            _dot(steps, tp / (tp + fp)),
+            max(gap.max(), (own * all_non_events - tied * all_events - gap).max()),
+            _dot(steps, (fp - tied / 2) ** 2),
+            _dot(steps, fp * (2 * below + own) - tied * (below + 0.75 * own)),
+        ]
+
+    found = np.array(_map(sums, _slices(len(all_steps.scores), _STRETCH), parallel))
+    return RankSums(all_events, all_non_events, *found.sum(axis=0).tolist())._replace(widest_gap=float(found[:, 3].max()))
 
 
 def _placements(events: Rows, non_events: Rows) -> list[Vector]:
     """For each class, in its rows' own order: the weight of the other class above each row, ties counting half."""
     orders = [_order(rows.scores) for rows in (events, non_events)]
-    classes = [
-        Rows(rows.scores[order], None if rows.weights is None else rows.weights[order])
-        for rows, order in zip((events, non_events), orders, strict=True)
-    ]
-    placements = []
-    for own, other, order in zip(classes, reversed(classes), orders, strict=True):
-        above, tied = _above(other, own.scores)
-        placements.append(np.empty(len(order)))
-        placements[-1][order] = above - tied / 2
+    classes = [Ranked(rows, order) for rows, order in zip((events, non_events), orders, strict=True)]
+    placements = [np.empty(len(order)) for order in orders]
+    for own, other, order, placed in zip(classes, reversed(classes), orders, placements, strict=True):
+        for stretch in _slices(len(order), _STRETCH):
+            above, tied = other.above(own.rows.scores[stretch])
+            placed[order[stretch]] = above - tied / 2
     return placements
+
+
+def column_sums(sides: NDArray[np.int8], scores: Vector, weights: Vector | None, detail: bool) -> RankSums:
+    """The sums of a whole table, from its columns. A row's side is 1 for an event, 0 for a non-event, and otherwise -1."""
+    parallel = len(sides) >= _LARGE
+
+    def rows(side: int) -> Rows:
+        chosen = sides == side
+        return Rows(scores.compress(chosen), None if weights is None else weights.compress(chosen))
+
+    events, non_events = _map(rows, (1, 0), parallel)
+    return rank_sums(events, non_events, detail, parallel)
 
 
 def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> PairSums:
@@ -208,7 +220,7 @@ def _split(scores: Vector | None, amounts: Vector | None) -> tuple[Rows, Rows]:
     return classes[0], classes[1]
 
 
-def _each_group(reduce: Callable[..., Sequence[float]], fields: Sequence[str], *columns: Arrow) -> Arrow:
+def _each_group(reducer: Callable[..., Sequence[float]], fields: Sequence[str], *columns: Arrow) -> Arrow:
     """A struct for each group. Threads share out the groups, or the work of a lone one."""
     import pyarrow as pa
 
@@ -216,7 +228,7 @@ def _each_group(reduce: Callable[..., Sequence[float]], fields: Sequence[str], *
     rows = sum(len(values) for group in groups for values in group[:2] if values is not None)
     large = rows >= _LARGE
     sums = _map(
-        lambda group: reduce(*group, large and len(groups) == 1), groups, large and 1 < len(groups) < rows / 10_000
+        lambda group: reducer(*group, large and len(groups) == 1), groups, large and 1 < len(groups) < rows / 10_000
     )
     return pa.StructArray.from_arrays(list(np.array(sums, dtype=float).reshape(-1, len(fields)).T.copy()), fields)
 

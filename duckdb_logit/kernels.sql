@@ -1,59 +1,91 @@
--- Loaded by register() alone, over the macros of the same names. Each hands a sort to NumPy where that is exact and fits.
+-- Loaded by register() alone. These hand a sort to NumPy where that is exact and fits in memory.
+-- _logit_pair_sums and _logit_separation replace the pure-SQL macros of those names.
 
 -- Whether a DOUBLE holds every score of this type, given the largest in size.
 CREATE OR REPLACE MACRO _logit_fits_double(score, largest) AS
 NOT coalesce(_logit_outsized(score, largest), false);
 
 -- Lists do not spill, and between DuckDB, Arrow and NumPy a row is held several times over.
-CREATE OR REPLACE MACRO _logit_fits_memory(n_rows, n_groups) AS
-n_rows * 160 < coalesce(TRY(parse_formatted_bytes(current_setting('memory_limit'))), 0) AND n_rows > 500 * n_groups;
+-- Below 1e8 rows, a DOUBLE also counts their pairs exactly.
+CREATE OR REPLACE MACRO _logit_fits_memory(n_rows) AS
+n_rows < 1e8 AND n_rows * 160 < coalesce(TRY(parse_formatted_bytes(current_setting('memory_limit'))), 0);
 
-CREATE OR REPLACE MACRO _logit_distinct_sums(source, groups, detail) AS TABLE
-WITH room AS MATERIALIZED (
+-- One row, from which a helper picks how to rank. Scores and weights are read only where their type calls for it.
+CREATE OR REPLACE MACRO _logit_kernel_probe(caller, tbl, label_arg, score_arg, by_arg, weight_arg) AS TABLE
+WITH _logit_rows AS NOT MATERIALIZED (SELECT * FROM _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg))
+
+SELECT repeats, fits AND n_groups <= 3000 AS fits
+FROM _logit_route('_logit_rows'), (
     SELECT
-        _logit_fits_memory(sum(n_rows), count(*))
-        AND _logit_fits_double((SELECT score FROM query_table(source)), max(greatest(highest, -lowest)))
-        AND (typeof(min(events)) = 'DOUBLE' OR max(events::DOUBLE * non_events) < 2 ^ 53) AS enough
-    FROM query_table(groups)
-),
+        _logit_fits_memory(count(*)) AND _logit_fits_double(first(score), max(abs(number)))
+        AND (_logit_unweighted(first(arguments)) OR typeof(first(weight)) = 'DOUBLE' OR sum(weight) < 1e8) AS fits
+    FROM _logit_rows
+);
 
-_logit_too_large AS (SELECT g.* FROM query_table(groups) AS g, room WHERE NOT room.enough),
+-- Columns for NumPy: `side` is 1 for an event, 0 for a non-event and -1 for a row that is left out.
+CREATE OR REPLACE MACRO _logit_kernel_columns(caller, tbl, label_arg, score_arg, weight_arg) AS TABLE
+SELECT
+    CASE WHEN score IS NULL THEN -1 ELSE event::TINYINT END AS side,
+    coalesce(number, 0) AS score,
+    coalesce(weight, 0)::DOUBLE AS weight
+FROM _logit_scored(caller, tbl, label_arg, score_arg, NULL, weight_arg);
 
-reduced AS (
+-- Stands in for _logit_rank_sums. The sums are `given`, or come from the kernel on lists of the rows or of their blocks.
+CREATE OR REPLACE MACRO _logit_kernel_rank_sums(route, given, caller, source, detail := false, one_pass := false) AS TABLE
+WITH _logit_kernel_given AS (SELECT NULL AS grp, unnest(given)),
+
+_logit_kernel_rows AS (
     SELECT
         grp,
-        _logit_unweighted(first(arguments)) AS unweighted,
+        count(*) - count(score) AS n_excluded,
         _logit_rank_kernel(
-            list(number) FILTER (event),
-            list(number) FILTER (NOT event),
-            CASE WHEN NOT _logit_unweighted(first(arguments)) THEN list(weight::DOUBLE) FILTER (event) END,
-            CASE WHEN NOT _logit_unweighted(first(arguments)) THEN list(weight::DOUBLE) FILTER (NOT event) END,
+            list(number) FILTER (event AND score IS NOT NULL),
+            list(number) FILTER (NOT event AND score IS NOT NULL),
+            CASE WHEN NOT _logit_unweighted(first(arguments)) THEN list(weight::DOUBLE) FILTER (event AND score IS NOT NULL) END,
+            CASE WHEN NOT _logit_unweighted(first(arguments)) THEN list(weight::DOUBLE) FILTER (NOT event AND score IS NOT NULL) END,
             detail
         ) AS sums
-    FROM query_table(source), room
-    WHERE room.enough AND score IS NOT NULL
+    FROM query_table(source)
     GROUP BY grp
+),
+
+_logit_kernel_blocks AS (
+    SELECT
+        grp,
+        sum(n_excluded) AS n_excluded,
+        _logit_rank_kernel(
+            list(score::DOUBLE) FILTER (events > 0),
+            list(score::DOUBLE) FILTER (non_events > 0),
+            list(events::DOUBLE) FILTER (events > 0),
+            list(non_events::DOUBLE) FILTER (non_events > 0),
+            detail
+        ) AS sums
+    FROM _logit_blocks(source)
+    GROUP BY grp
+),
+
+_logit_parts AS (
+    SELECT
+        * EXCLUDE (sums, not_concordant) REPLACE (cast_to_type(tied, _logit_times(events, events)) AS tied),
+        events AS seen,
+        2 * cast_to_type(not_concordant, _logit_times(events, events))
+        + _logit_unweighted((SELECT arguments FROM query_table(source)))::INTEGER * _logit_times(events, events) AS outranked
+    FROM (
+        SELECT * REPLACE (
+            cast_to_type(events, (SELECT weight FROM query_table(source))) AS events,
+            cast_to_type(non_events, (SELECT weight FROM query_table(source))) AS non_events
+        )
+        FROM (SELECT *, unnest(sums) FROM query_table('_logit_kernel_' || route))
+    )
 )
 
-SELECT * FROM _logit_sorted_sums(source, '_logit_too_large')
-UNION ALL BY NAME
-SELECT
-    r.grp,
-    CASE WHEN _logit_agree(cast_to_type(sums.non_events, g.events), g.non_events) THEN cast_to_type(sums.events, g.events) ELSE -1 END AS seen,
-    cast_to_type(sums.tied, _logit_times(g.events, g.events)) AS tied,
-    2 * cast_to_type(sums.not_concordant, tied) + unweighted::INTEGER * _logit_times(g.events, g.events) AS outranked,
-    sums.precision_sum,
-    sums.widest_gap,
-    sums.event_squares,
-    sums.non_event_squares
-FROM reduced AS r
-INNER JOIN query_table(groups) AS g ON _logit_same_group(r.grp, g.grp);
+SELECT * FROM _logit_summed_ranks(caller, source, '_logit_parts');
 
 CREATE OR REPLACE MACRO _logit_pair_sums(source) AS TABLE
 WITH room AS MATERIALIZED (
     SELECT
         coalesce(
-            _logit_fits_memory(1.5 * count(*), approx_count_distinct(grp) + 1)
+            _logit_fits_memory(1.5 * count(*)) AND count(*) > 500 * (approx_count_distinct(grp) + 1)
             AND _logit_fits_double(first(score), max(abs(number)))
             AND _logit_fits_double(first(extra), max(abs(extra::DOUBLE))),
             false
@@ -67,8 +99,8 @@ SELECT * FROM _logit_sorted_pair_sums('_logit_too_large')
 UNION ALL BY NAME
 SELECT
     grp,
-    _logit_events(event AND score IS NOT NULL, weight, arguments) AS events,
-    _logit_events(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
+    _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+    _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
     count(*) - count(score) AS n_excluded,
     unnest(_logit_pair_kernel(
         list(score::DOUBLE), list(extra::DOUBLE), list(CASE WHEN score IS NULL THEN 0 ELSE (2 * event::DOUBLE - 1) * weight END)

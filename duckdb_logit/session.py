@@ -21,6 +21,21 @@ Connection = duckdb.DuckDBPyConnection
 _ADDING_KERNELS = threading.Lock()
 
 
+#: The macros that have a form which ranks in NumPy, and whether each wants more than pair counts.
+RANKED = {
+    macro.name: "detail := true" in macro.body
+    for macro in macros()
+    if macro.is_public and "_logit_rank_sums(" in macro.body
+}
+
+
+def _kernel_form(macro: Macro) -> str:
+    """The same macro, with the kernel in place of its reduce step."""
+    body = macro.body.replace("_logit_rank_sums(", "_logit_kernel_rank_sums(_logit_route, _logit_given, ")
+    parameters = f"{macro.parameters}, _logit_route := NULL, _logit_given := NULL"
+    return f"CREATE OR REPLACE MACRO _{macro.name}_by_kernel({parameters}) AS TABLE {body}"
+
+
 @cache
 def _signature() -> str:
     """Marks an installed macro as ours, and tells one release's SQL from another's."""
@@ -51,6 +66,7 @@ def register(con: Connection) -> None:
             with suppress(duckdb.CatalogException):
                 cursor.create_function(name, function, parameters, result, type="arrow", null_handling="special")  # type: ignore[call-overload]
     statements = [macro.sql for macro in (*macros(), *read(PACKAGE / "kernels.sql"))]
+    statements += [_kernel_form(macro) for macro in macros() if macro.is_table and macro.name in RANKED]
     statements.append(f"CREATE OR REPLACE MACRO _logit_registered() AS {literal(_signature())}")
     con.execute(";\n".join(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1) for sql in statements))
 

@@ -12,13 +12,11 @@ CASE
     ELSE x
 END;
 
+CREATE OR REPLACE MACRO _logit_not_probability(caller, argument, x) AS
+error(format('{}: {} must be a probability in [0, 1], but found {}. For log-odds, pass 1 / (1 + exp(-score)).', caller, argument, x::VARCHAR));
+
 CREATE OR REPLACE MACRO _logit_probability(caller, argument, x) AS
-CASE
-    WHEN x::DOUBLE < 0 OR x::DOUBLE > 1 THEN _logit_fail(caller, concat(
-        argument, ' must be a probability in [0, 1], but found ', x, '. For log-odds, pass 1 / (1 + exp(-score)).'
-    ))
-    ELSE x::DOUBLE
-END;
+CASE WHEN x::DOUBLE NOT BETWEEN 0 AND 1 THEN _logit_not_probability(caller, argument, x) ELSE x::DOUBLE END;
 
 -- An argument with no alias keeps its text as its column name, which shows a string where a column was meant.
 CREATE OR REPLACE MACRO _logit_quoted(caller, argument, written) AS
@@ -51,7 +49,7 @@ FROM (
         cast_to_type(NULL, _logit_written) AS arguments
     FROM (SELECT by_arg, label_arg, value_arg, extra_arg, weight_arg FROM query_table(tbl)) AS _logit_written
 )
-WHERE _logit_non_negative(caller, 'weight', weight) IS DISTINCT FROM 0;
+WHERE _logit_unweighted(arguments) OR _logit_non_negative(caller, 'weight', weight) IS DISTINCT FROM 0;
 
 -- Scored rows. A row that is left out has a NULL score, so that the first GROUP BY counts it at no extra cost.
 -- `number` and `code` place the row in a cell of a histogram.

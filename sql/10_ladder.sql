@@ -1,12 +1,13 @@
 -- The plain reduce step: collapse rows to one block a score, then count what each score would flag.
 
--- The weight of each class. Without weights, plain counts are quicker.
-CREATE OR REPLACE MACRO _logit_events(event, weight, arguments) AS
+-- The weight of the rows that meet a condition. Without weights, plain counts are quicker.
+CREATE OR REPLACE MACRO _logit_weight_if(condition, weight, arguments) AS
 CASE
-    WHEN _logit_unweighted(first(arguments)) THEN coalesce(count_if(event), 0)::BIGINT
-    ELSE _logit_sum(weight * event::TINYINT)
+    WHEN _logit_unweighted(first(arguments)) THEN coalesce(count_if(condition), 0)::BIGINT
+    ELSE _logit_sum(weight * condition::TINYINT)
 END;
 
+-- Where every row has a label, a difference of counts saves a sum.
 CREATE OR REPLACE MACRO _logit_non_events(event, weight, arguments) AS
 CASE
     WHEN _logit_unweighted(first(arguments)) THEN count(*) - coalesce(count_if(event), 0)::BIGINT
@@ -22,7 +23,7 @@ CREATE OR REPLACE MACRO _logit_blocks(source) AS TABLE
 SELECT
     grp,
     score,
-    CASE WHEN score IS NULL THEN 0 ELSE _logit_events(event, weight, arguments) END AS events,
+    CASE WHEN score IS NULL THEN 0 ELSE _logit_weight_if(event, weight, arguments) END AS events,
     CASE WHEN score IS NULL THEN 0 ELSE _logit_non_events(event, weight, arguments) END AS non_events,
     CASE WHEN score IS NULL THEN count(*) ELSE 0 END AS n_excluded,
     count(*) AS n_rows,

@@ -9,13 +9,19 @@ CREATE OR REPLACE MACRO _logit_splitter(grp, bits) AS
 
 -- A cell is a number rounded to its leading binary digits (Veltkamp's split), which keeps the order at any scale.
 -- Beyond those lie cells for single values: special codes (code 1, 2, ...) above, and categories (code -1) below.
-CREATE OR REPLACE MACRO _logit_cell(score, x, code, splitter) AS
+-- Such rows come with an x of NaN, so that ordinary ones pay for one test only.
+CREATE OR REPLACE MACRO _logit_cell(score, x, scaled, code) AS
 CASE
-    WHEN code = 0 AND abs(x) < 2 ^ 900 THEN x * splitter - (x * splitter - x)
-    WHEN code = 0 THEN sign(x) * 2 ^ 900
+    WHEN abs(x) < 2 ^ 900 THEN scaled - (scaled - x)
     WHEN code > 0 THEN code * 2 ^ 950
-    ELSE (hash(score) + 2 ^ 64) * -(2 ^ 900)
+    WHEN code < 0 AND score IS NOT NULL THEN (hash(score) + 2 ^ 64) * -(2 ^ 900)
+    WHEN score IS NOT NULL THEN sign(x) * 2 ^ 900
 END;
+
+-- The rows with their cells, on the grid that one row of `origin` and `splitter` gives.
+CREATE OR REPLACE MACRO _logit_in_cells(source, grid) AS TABLE
+SELECT *, _logit_cell(score, x, scaled, code) AS cell
+FROM (SELECT *, x * splitter AS scaled FROM (SELECT *, number - origin AS x FROM query_table(source), query_table(grid)));
 
 -- Numbers that share their leading digits, such as timestamps, are measured from the lowest of the first rows.
 CREATE OR REPLACE MACRO _logit_origin(number) AS
@@ -23,9 +29,10 @@ CASE WHEN max(number) - min(number) < abs(min(number)) / 4 THEN min(number) ELSE
 
 -- Columns: those of _logit_blocks, with `score` the lowest in the cell; highest, code, cell, origin and splitter.
 -- With `keep_missing`, rows that have a label and no score are counted, in the NULL cell, rather than left out.
-CREATE OR REPLACE MACRO _logit_cells(source, bits, keep_missing := false) AS TABLE
-WITH first_rows AS MATERIALIZED (
-    SELECT _logit_origin(number) AS origin FROM (SELECT number FROM query_table(source) LIMIT 2000)
+CREATE OR REPLACE MACRO _logit_cells(source, bits, keep_missing := false, recentre := true) AS TABLE
+WITH _logit_grid AS MATERIALIZED (
+    SELECT _logit_origin(number) AS origin, _logit_splitter(first(grp), bits) AS splitter
+    FROM (SELECT grp, number FROM query_table(source) WHERE recentre LIMIT 2000)
 )
 
 SELECT
@@ -33,7 +40,7 @@ SELECT
     cell,
     min(score) AS score,
     max(score) AS highest,
-    CASE WHEN cell IS NULL AND NOT keep_missing THEN 0 ELSE _logit_events(event, weight, arguments) END AS events,
+    CASE WHEN cell IS NULL AND NOT keep_missing THEN 0 ELSE _logit_weight_if(event, weight, arguments) END AS events,
     CASE
         WHEN cell IS NULL AND NOT keep_missing THEN 0
         WHEN keep_missing AND _logit_unweighted(first(arguments)) THEN count(event) - events
@@ -45,21 +52,19 @@ SELECT
     coalesce(sum(weight::DOUBLE * extra * (NOT event)::TINYINT), 0) AS non_event_extra,
     _logit_fractional(weight) AS fractional,
     CASE WHEN cell > 2 ^ 901 THEN (cell / 2 ^ 950)::INTEGER WHEN cell < -(2 ^ 901) THEN -1 ELSE 0 END AS code,
-    (SELECT origin FROM first_rows) AS origin,
+    (SELECT origin FROM _logit_grid) AS origin,
     _logit_splitter(grp, bits) AS splitter
-FROM (SELECT *, _logit_cell(score, number - origin, code, _logit_splitter(grp, bits)) AS cell FROM query_table(source), first_rows)
+FROM _logit_in_cells(source, '_logit_grid')
 GROUP BY grp, cell;
 
 -- The marked cells again, with each `split` one replaced by a block for each of its scores.
 CREATE OR REPLACE MACRO _logit_refine(caller, source, marked) AS TABLE
 WITH wanted AS MATERIALIZED (SELECT * FROM query_table(marked) WHERE split AND score < highest),
 
+_logit_same_grid AS (SELECT origin, splitter FROM wanted LIMIT 1),
+
 _logit_wanted_rows AS (
-    SELECT r.*
-    FROM (
-        SELECT *, _logit_cell(score, number - origin, code, splitter) AS cell
-        FROM query_table(source), (SELECT origin, splitter FROM wanted LIMIT 1)
-    ) AS r
+    SELECT r.* FROM _logit_in_cells(source, '_logit_same_grid') AS r
     SEMI JOIN wanted AS w ON r.cell = w.cell AND _logit_same_group(r.grp, w.grp)
 ),
 

@@ -10,16 +10,16 @@ CREATE OR REPLACE MACRO _logit_squared_error(event, p) AS
 -- The log-likelihood of the intercept-only model.
 CREATE OR REPLACE MACRO _logit_null_log_likelihood(events, non_events) AS
 CASE
-    WHEN events > 0 AND non_events > 0 THEN events * _logit_log_chance(true, _logit_ratio(events, events + non_events))
-        + non_events * _logit_log_chance(false, _logit_ratio(events, events + non_events))
+    WHEN events > 0 AND non_events > 0
+        THEN -events * ln(1 + non_events::DOUBLE / events) - non_events * ln(1 + events::DOUBLE / non_events)
     WHEN events + non_events > 0 THEN 0
 END;
 
 CREATE OR REPLACE MACRO _logit_log_loss(log_likelihood, n) AS
 _logit_ratio(0 - log_likelihood, n);
 
-CREATE OR REPLACE MACRO _logit_mcfadden(log_likelihood, events, non_events) AS
-1 - _logit_ratio(log_likelihood, _logit_null_log_likelihood(events, non_events));
+CREATE OR REPLACE MACRO _logit_mcfadden(log_likelihood, null_log_likelihood) AS
+1 - _logit_ratio(log_likelihood, null_log_likelihood);
 
 CREATE OR REPLACE MACRO _logit_chi2_p(chi2, df) AS
 exp(_logit_log_chi2_sf(chi2, df));
@@ -31,8 +31,8 @@ _logit_log_chi2_sf(chi2, df) / ln(10);
 CREATE OR REPLACE MACRO _logit_likelihood_sums(source, clip) AS TABLE
 SELECT
     grp,
-    _logit_sum(CASE WHEN score IS NOT NULL THEN weight * event::TINYINT END) AS events,
-    _logit_sum(CASE WHEN score IS NOT NULL THEN weight * (NOT event)::TINYINT END) AS non_events,
+    _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+    _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
     count(*) - count(score) AS n_excluded,
     sum(weight * CASE WHEN clip > 0 THEN _logit_clamp(log_chance, ln(clip), ln(1 - clip)) ELSE log_chance END) AS log_likelihood,
     sum(weight * _logit_squared_error(event, p)) AS squared_error,
@@ -58,21 +58,36 @@ SELECT * FROM _logit_totals(sums)
 WHERE NOT EXISTS (SELECT 1 FROM query_table(sums));
 
 CREATE OR REPLACE MACRO _logit_likelihood_result(sums, parameters) AS TABLE
+WITH with_null AS (
+    SELECT *, events + non_events AS n, _logit_null_log_likelihood(events, non_events) AS null_log_likelihood
+    FROM _logit_or_empty(sums)
+),
+
+with_ratio AS (SELECT *, 2 * (log_likelihood - nullif(null_log_likelihood, 0)) AS lr_chi2 FROM with_null),
+
+with_tail AS (
+    SELECT
+        *,
+        1 - exp(_logit_ratio(-lr_chi2, n)) AS cox_snell_r2,
+        _logit_log_chi2_sf(lr_chi2, parameters::INTEGER - 1) AS log_p
+    FROM with_ratio
+)
+
 SELECT
     grp,
     0 AS position,
-    events + non_events AS n,
+    n,
     events,
     log_likelihood,
-    _logit_null_log_likelihood(events, non_events) AS null_log_likelihood,
+    null_log_likelihood,
     0 - 2 * log_likelihood AS deviance,
     _logit_log_loss(log_likelihood, n) AS log_loss,
     _logit_ratio(squared_error, n) AS brier,
-    _logit_mcfadden(log_likelihood, events, non_events) AS mcfadden_r2,
-    1 - exp(_logit_ratio(-chi2, n)) AS cox_snell_r2,
+    _logit_mcfadden(log_likelihood, null_log_likelihood) AS mcfadden_r2,
+    cox_snell_r2,
     _logit_ratio(cox_snell_r2, 1 - exp(_logit_ratio(2 * null_log_likelihood, n))) AS nagelkerke_r2,
     _logit_ratio(event_scores, events) - _logit_ratio(non_event_scores, non_events) AS tjur_r2,
-    chi2 AS lr_chi2,
+    lr_chi2,
     deviance + 2 * parameters AS aic,
     deviance + ln(nullif(n, 0)) * parameters AS bic,
     (parameters - 1)::INTEGER AS df,
@@ -80,18 +95,12 @@ SELECT
     log_p / ln(10) AS log10_p,
     n_excluded,
     _logit_notes(_logit_class_note(events, non_events), _logit_impossible_note(n_impossible)) AS note
-FROM (
-    SELECT
-        *,
-        2 * (log_likelihood - nullif(_logit_null_log_likelihood(events, non_events), 0)) AS chi2,
-        _logit_log_chi2_sf(chi2, parameters::INTEGER - 1) AS log_p
-    FROM _logit_or_empty(sums)
-);
+FROM with_tail;
 
 -- Scored rows, with an error for a score that is no probability.
 CREATE OR REPLACE MACRO _logit_probabilities(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg := NULL) AS TABLE
 SELECT * FROM _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg)
-WHERE CASE WHEN number < 0 OR number > 1 THEN _logit_probability(caller, 'score', score) IS NULL ELSE true END;
+WHERE CASE WHEN number < 0 OR number > 1 THEN _logit_not_probability(caller, 'score', score) ELSE true END;
 
 --- Fit statistics of predicted probabilities. The null model is intercept-only. An event scored exactly 0, or a
 --- non-event scored 1, gives an infinite loss and a note that counts such rows.
@@ -144,8 +153,8 @@ CREATE OR REPLACE MACRO _logit_lr_result(source, degrees) AS TABLE
 WITH _logit_sums AS MATERIALIZED (
     SELECT
         grp,
-        _logit_sum(CASE WHEN score IS NOT NULL THEN weight * event::TINYINT END) AS events,
-        _logit_sum(CASE WHEN score IS NOT NULL THEN weight * (NOT event)::TINYINT END) AS non_events,
+        _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+        _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
         count(*) - count(score) AS n_excluded,
         2 * sum(weight * (full_chance - restricted_chance)) AS difference,
         count_if(isinf(full_chance + restricted_chance)) AS n_impossible

@@ -73,7 +73,7 @@ SELECT
     average_precision,
     CASE WHEN outside IS NULL THEN _logit_log_loss(log_likelihood, n) END AS log_loss,
     CASE WHEN outside IS NULL THEN _logit_ratio(squared_error, n) END AS brier,
-    CASE WHEN outside IS NULL THEN _logit_mcfadden(log_likelihood, r.events, r.non_events) END AS mcfadden_r2,
+    CASE WHEN outside IS NULL THEN _logit_mcfadden(log_likelihood, _logit_null_log_likelihood(r.events, r.non_events)) END AS mcfadden_r2,
     r.n_excluded,
     _logit_notes(r.note, coalesce(
         'scores are not probabilities (found ' || outside || '), so only the rank statistics are given',

@@ -48,11 +48,11 @@ CREATE OR REPLACE MACRO _logit_matrix_at(source) AS TABLE
 WITH _logit_sides AS MATERIALIZED (
     SELECT
         grp,
-        _logit_events(event AND score IS NOT NULL, weight, arguments) AS events,
-        _logit_events(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
+        _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+        _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
         count(*) - count(score) AS n_excluded,
-        _logit_events(event AND flagged, weight, arguments) AS tp,
-        _logit_events(NOT event AND flagged, weight, arguments) AS fp,
+        _logit_weight_if(event AND flagged, weight, arguments) AS tp,
+        _logit_weight_if(NOT event AND flagged, weight, arguments) AS fp,
         _logit_threshold('logit_confusion', max(cut), first(score)) AS threshold
     FROM (
         SELECT *, score >= cut AS flagged

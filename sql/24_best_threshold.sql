@@ -25,13 +25,23 @@ CREATE OR REPLACE MACRO _logit_allowed(limits, tp, fp, flagged, all_events, all_
 AND (limits.min_sensitivity IS NULL OR _logit_ratio(tp, all_events) >= limits.min_sensitivity - 1e-14)
 AND (limits.max_flagged_rate IS NULL OR _logit_ratio(flagged, all_events + all_non_events) <= limits.max_flagged_rate + 1e-14);
 
+-- Whether both costs were left at 1. They are then never summed.
+CREATE OR REPLACE MACRO _logit_unit_costs(source) AS
+contains(typeof((SELECT arguments FROM query_table(source))), '(fp := 1, fn := 1)');
+
 -- Adds to a ladder the cost of each rung, and its merit where it meets the constraints.
-CREATE OR REPLACE MACRO _logit_merits(ladder, criterion, limits) AS TABLE
+CREATE OR REPLACE MACRO _logit_merits(ladder, source, criterion, limits) AS TABLE
 SELECT
     *,
     CASE WHEN _logit_allowed(limits, tp, fp, tp + fp, all_events, all_non_events) THEN _logit_merit(criterion, tp, fp, fn, tn, cost) END AS merit
 FROM (
-    SELECT *, coalesce(false_alarms, 0) + _logit_rest(coalesce(at_stake, 0), coalesce(caught, 0)) AS cost
+    SELECT
+        *,
+        CASE WHEN _logit_unit_costs(source) THEN non_events ELSE non_event_extra END AS own_alarms,
+        CASE
+            WHEN _logit_unit_costs(source) THEN fp + fn
+            ELSE coalesce(false_alarms, 0) + _logit_rest(coalesce(at_stake, 0), coalesce(caught, 0))
+        END AS cost
     FROM (
         SELECT
             *,
@@ -44,7 +54,7 @@ FROM (
 );
 
 -- The most that a cell can offer is to flag its events and none of its non-events.
-CREATE OR REPLACE MACRO _logit_promising_cells(cells, criterion, limits) AS TABLE
+CREATE OR REPLACE MACRO _logit_promising_cells(cells, source, criterion, limits) AS TABLE
 WITH _logit_cell_ladder AS (SELECT * FROM _logit_ladder(cells))
 
 SELECT
@@ -52,8 +62,8 @@ SELECT
     _logit_allowed(limits, tp, fp - non_events, tp + fp - events - non_events, all_events, all_non_events)
     AND coalesce(bound + 1e-12 * (1 + abs(bound)) >= max(merit) OVER (PARTITION BY grp), bound IS NOT NULL) AS split
 FROM (
-    SELECT *, _logit_merit(criterion, tp, fp - non_events, fn, tn + non_events, cost - non_event_extra) AS bound
-    FROM _logit_merits('_logit_cell_ladder', criterion, limits)
+    SELECT *, _logit_merit(criterion, tp, fp - non_events, fn, tn + non_events, cost - own_alarms) AS bound
+    FROM _logit_merits('_logit_cell_ladder', source, criterion, limits)
 );
 
 CREATE OR REPLACE MACRO _logit_best_threshold_result(source, criterion, limits) AS TABLE
@@ -70,13 +80,13 @@ WITH _logit_costed AS NOT MATERIALIZED (
 
 _logit_coarse AS (SELECT * FROM _logit_cells('_logit_costed', 12)),
 
-_logit_marked AS MATERIALIZED (SELECT * FROM _logit_promising_cells('_logit_coarse', criterion, limits)),
+_logit_marked AS MATERIALIZED (SELECT * FROM _logit_promising_cells('_logit_coarse', source, criterion, limits)),
 
 _logit_exact AS MATERIALIZED (SELECT * FROM _logit_refine('logit_best_threshold', '_logit_costed', '_logit_marked')),
 
 _logit_exact_ladder AS (SELECT * FROM _logit_full_ladder('_logit_exact')),
 
-_logit_rated AS (SELECT * FROM _logit_merits('_logit_exact_ladder', criterion, limits)),
+_logit_rated AS (SELECT * FROM _logit_merits('_logit_exact_ladder', source, criterion, limits)),
 
 -- With one row a group, `position` is free to carry the cost.
 _logit_best AS (

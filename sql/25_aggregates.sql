@@ -63,7 +63,7 @@ _logit_ratio(
 ---   => 0.2924813
 CREATE OR REPLACE MACRO logit_mcfadden_r2(label, score, weight := 1) AS
 invoke(
-    lambda _logit_logs, _logit_yes, _logit_no: _logit_mcfadden(_logit_logs, _logit_yes, _logit_no),
+    lambda _logit_logs, _logit_yes, _logit_no: _logit_mcfadden(_logit_logs, _logit_null_log_likelihood(_logit_yes, _logit_no)),
     _logit_sum_of_logs('logit_mcfadden_r2', label, score, weight),
     _logit_weight_where('logit_mcfadden_r2', _logit_event('logit_mcfadden_r2', label), score, weight),
     _logit_weight_where('logit_mcfadden_r2', NOT _logit_event('logit_mcfadden_r2', label), score, weight)

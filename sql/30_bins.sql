@@ -61,8 +61,8 @@ SELECT
     weight,
     extra,
     arguments,
-    _logit_number(score) AS number,
-    coalesce(_logit_special_code(score, special), CASE WHEN _logit_is_categorical(score) AND score IS NOT NULL THEN -1 ELSE 0 END) AS code
+    CASE WHEN _logit_is_categorical(score) OR _logit_special_code(score, special) IS NOT NULL THEN 'NaN' ELSE _logit_number(score) END AS number,
+    coalesce(_logit_special_code(score, special), -_logit_is_categorical(score)::INTEGER) AS code
 FROM (
     SELECT *, CASE WHEN event IS NOT NULL AND weight IS NOT NULL AND NOT _logit_is_missing(value) THEN value END AS score
     FROM _logit_entry(caller, tbl, label_arg, x_arg, by_arg, weight_arg, NULL::DOUBLE)

@@ -63,16 +63,17 @@ FROM query(_logit_stack_sql(
 ))
 WHERE value IS NOT NULL;
 
--- One row of lists, by feature: its `code` for _logit_cell, and the origin of its cells.
-CREATE OR REPLACE MACRO _logit_feature_kinds(wide, features) AS TABLE
+-- One row: the origin of each feature's cells, which is NaN for a feature of categories.
+CREATE OR REPLACE MACRO _logit_feature_origins(wide, features) AS TABLE
 SELECT * FROM query(concat(
-    'SELECT [', _logit_each(features, '-_logit_is_categorical(first({1}))::INTEGER', ', '), '] AS codes, ',
-    '[', _logit_each(features, '_logit_origin(_logit_number({1}))', ', '), '] AS origins FROM (FROM ', wide, ' LIMIT 2000)'
+    'SELECT [',
+    _logit_each(features, 'if(_logit_is_categorical(first({1})), ''NaN''::DOUBLE, _logit_origin(_logit_number({1})))', ', '),
+    '] AS origins FROM (FROM ', wide, ' LIMIT 2000)'
 ));
 
 -- Rows as _logit_binnable gives them, one for each usable row and feature. `grp` is the group's `base` plus the
 -- feature's place in the list.
-CREATE OR REPLACE MACRO _logit_stack(wide, features, special, groups, kinds) AS TABLE
+CREATE OR REPLACE MACRO _logit_stack(wide, features, special, groups, origins) AS TABLE
 SELECT
     g.base + s.feature AS grp,
     s.event,
@@ -80,8 +81,8 @@ SELECT
     s.weight,
     NULL::DOUBLE AS extra,
     g.arguments,
-    s.score - k.origins[s.feature] AS number,
-    coalesce(_logit_special_code(s.score, special), k.codes[s.feature]) AS code
+    CASE WHEN _logit_special_code(s.score, special) IS NULL THEN s.score - k.origins[s.feature] ELSE 'NaN' END AS number,
+    coalesce(_logit_special_code(s.score, special), -isnan(k.origins[s.feature])::INTEGER) AS code
 FROM (
     SELECT *, CASE WHEN NOT isnan(value) THEN value END AS score
     FROM (
@@ -91,5 +92,5 @@ FROM (
         SELECT * FROM _logit_outsized_stack(wide, features)
     )
 ) AS s
-CROSS JOIN query_table(kinds) AS k
+CROSS JOIN query_table(origins) AS k
 INNER JOIN query_table(groups) AS g ON _logit_same_group(s.grp, g.grp);

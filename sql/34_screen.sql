@@ -32,7 +32,7 @@ GROUP BY ALL;
 CREATE OR REPLACE MACRO _logit_screened(stack, bins, smoothing) AS TABLE
 WITH _logit_cuts AS MATERIALIZED (SELECT NULL::DOUBLE[] AS cuts),
 
-_logit_all_cells AS MATERIALIZED (SELECT * FROM _logit_cells(stack, 11, true)),
+_logit_all_cells AS MATERIALIZED (SELECT * FROM _logit_cells(stack, 11, keep_missing := true, recentre := false)),
 
 features AS MATERIALIZED (
     SELECT
@@ -83,9 +83,9 @@ _logit_groups AS MATERIALIZED (
     FROM _logit_totals('_logit_counted')
 ),
 
-_logit_kinds AS MATERIALIZED (SELECT * FROM _logit_feature_kinds(wide, features)),
+_logit_origins AS MATERIALIZED (SELECT * FROM _logit_feature_origins(wide, features)),
 
-_logit_stacked_rows AS NOT MATERIALIZED (SELECT * FROM _logit_stack(wide, features, special, '_logit_groups', '_logit_kinds')),
+_logit_stacked_rows AS NOT MATERIALIZED (SELECT * FROM _logit_stack(wide, features, special, '_logit_groups', '_logit_origins')),
 
 joined AS (
     SELECT

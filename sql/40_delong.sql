@@ -97,13 +97,13 @@ FROM (
 -- Sums of each group: the pairs that each score gets wrong, and the squared differences of the placements.
 CREATE OR REPLACE MACRO _logit_sorted_pair_sums(source) AS TABLE
 WITH _logit_second AS (
-    SELECT grp, event, extra AS score, weight, wrong AS wrong_a FROM _logit_placements(source)
+    SELECT grp, event, extra AS score, weight, arguments, wrong AS wrong_a FROM _logit_placements(source)
 )
 
 SELECT
     grp,
-    _logit_sum(CASE WHEN score IS NOT NULL THEN weight * event::TINYINT END) AS events,
-    _logit_sum(CASE WHEN score IS NOT NULL THEN weight * (NOT event)::TINYINT END) AS non_events,
+    _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+    _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
     count(*) - count(score) AS n_excluded,
     sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong_a END) AS wrong_a,
     sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong END) AS wrong_b,

@@ -208,8 +208,8 @@ FROM (
         SELECT
             grp,
             extra AS grade,
-            _logit_events(event AND score IS NOT NULL, weight, arguments) AS events,
-            _logit_events(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
+            _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+            _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
             _logit_ratio(sum(weight * number), events + non_events) AS mean_score,
             count(*) - count(score) AS n_excluded
         FROM query_table(source)
