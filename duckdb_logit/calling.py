@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import duckdb
+import numpy as np
 
 from . import kernels
 from .errors import LogitError
@@ -155,10 +156,10 @@ def _kernel_route(con: Connection, macro: str, arguments: Mapping[str, str], tab
         return {"_logit_route": literal("blocks" if repeats else "rows")}
     # Plain columns reach NumPy four times as fast as the lists that a UDF is given.
     wanted = "side, score, weight" if "weight" in arguments else "side, score"
-    columns = _execute(con, f"SELECT {wanted} FROM _logit_kernel_columns({rows}, {weight})", table.frame).fetchnumpy()
-    sums = kernels.column_sums(columns["side"], columns["score"], columns.get("weight"), detail=RANKED[macro])
+    columns = query(con, f"SELECT {wanted} FROM _logit_kernel_columns({rows}, {weight})", table.frame).to_arrow_table()
+    sums = kernels.table_sums(columns, detail=RANKED[macro])
     fields = ", ".join(f"{name}: '{float(value)!r}'::DOUBLE" for name, value in sums._asdict().items())
-    excluded = int((columns["side"] < 0).sum())
+    excluded = sum(int((np.from_dlpack(chunk) < 0).sum()) for chunk in columns["side"].chunks)
     return {"_logit_route": literal("given"), "_logit_given": f"{{n_excluded: {excluded}, sums: {{{fields}}}}}"}
 
 

@@ -64,19 +64,23 @@ def _map(function: Callable[[T], R], items: Iterable[T], parallel: bool) -> list
         return list(pool.map(function, items))
 
 
-def _order(scores: Vector) -> NDArray[np.int64]:
-    """`argsort`, three times as fast: sort the scores with their positions in the low bits, then mend the near ties."""
+def _order(scores: Vector) -> tuple[NDArray[np.int64], Vector]:
+    """`argsort` and the sorted scores, three times as fast: it sorts the scores with their positions in the low bits."""
     if len(scores) < 5_000:
-        return np.argsort(scores)
+        order = np.argsort(scores)
+        return order, scores[order]
     mask = (1 << len(scores).bit_length()) - 1
-    tagged = np.clip(scores, -1e308, 1e308).view(np.int64)
-    tagged &= ~mask
-    tagged |= np.arange(len(scores))
-    tagged.view(np.float64).sort()
-    tagged &= mask
-    nearly = scores[tagged]
-    # Only runs that share their leading bits can be out of order.
-    return tagged if (nearly[1:] >= nearly[:-1]).all() else tagged[np.argsort(nearly, kind="stable")]
+    order = np.clip(scores, -1e308, 1e308).view(np.int64)
+    order &= ~mask
+    order |= np.arange(len(scores))
+    order.view(np.float64).sort()
+    order &= mask
+    ordered = scores.take(order)
+    # Scores that share their leading bits may still be out of order. They alone are sorted again.
+    misplaced = np.flatnonzero(np.maximum.accumulate(ordered) != np.minimum.accumulate(ordered[::-1])[::-1])
+    mended = misplaced[np.argsort(ordered[misplaced], kind="stable")]
+    order[misplaced], ordered[misplaced] = order[mended], ordered[mended]
+    return order, ordered
 
 
 def _total(rows: Rows) -> float:
@@ -90,11 +94,12 @@ def _dot(rows: Rows, values: NDArray[Any]) -> float:
 class Ranked:
     """Rows sorted by score."""
 
-    def __init__(self, rows: Rows, order: NDArray[np.int64] | None = None) -> None:
-        if order is None and rows.weights is None:
+    def __init__(self, rows: Rows, keep_order: bool = False) -> None:
+        if rows.weights is None and not keep_order:
             self.rows = Rows(np.sort(rows.scores), None)
         else:
-            self.rows = rows.take(_order(rows.scores) if order is None else order)
+            self.order, scores = _order(rows.scores)
+            self.rows = Rows(scores, None if rows.weights is None else rows.weights.take(self.order))
         weights = self.rows.weights
         self._from_here = None if weights is None else np.append(np.cumsum(weights[::-1])[::-1], 0)
 
@@ -133,7 +138,7 @@ def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> R
     if not all_events:
         return RankSums(0, all_non_events, 0, 0)
     # Counts add up over pieces of the non-events. Pieces sort side by side, but each is searched for every event.
-    count = _WORKERS if parallel and len(events.scores) * 8 < len(non_events.scores) else 1
+    count = _WORKERS if parallel and len(events.scores) * (8 if events.weights is None else 2) < len(non_events.scores) else 1
     pieces = [non_events.take(piece) for piece in _slices(len(non_events.scores), len(non_events.scores) // count + 1)]
     *others, ranked = _map(Ranked, [*(pieces or [non_events]), events], parallel)
     all_steps, all_tp = _steps(ranked.rows) if detail else (ranked.rows, np.empty(0))
@@ -159,26 +164,29 @@ def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> R
 
 def _placements(events: Rows, non_events: Rows) -> list[Vector]:
     """For each class, in its rows' own order: the weight of the other class above each row, ties counting half."""
-    orders = [_order(rows.scores) for rows in (events, non_events)]
-    classes = [Ranked(rows, order) for rows, order in zip((events, non_events), orders, strict=True)]
-    placements = [np.empty(len(order)) for order in orders]
-    for own, other, order, placed in zip(classes, reversed(classes), orders, placements, strict=True):
-        for stretch in _slices(len(order), _STRETCH):
+    classes = [Ranked(rows, keep_order=True) for rows in (events, non_events)]
+    placements = [np.empty(len(ranked.order)) for ranked in classes]
+    for own, other, placed in zip(classes, reversed(classes), placements, strict=True):
+        for stretch in _slices(len(placed), _STRETCH):
             above, tied = other.above(own.rows.scores[stretch])
-            placed[order[stretch]] = above - tied / 2
+            placed[own.order[stretch]] = above - tied / 2
     return placements
 
 
-def column_sums(sides: NDArray[np.int8], scores: Vector, weights: Vector | None, detail: bool) -> RankSums:
-    """The sums of a whole table, from its columns. A row's side is 1 for an event, 0 for a non-event, and otherwise -1."""
-    parallel = len(sides) >= _LARGE
+def table_sums(table: Arrow, detail: bool) -> RankSums:
+    """The sums of a whole table of side, score and perhaps weight. The side is 1 for an event and 0 for a non-event."""
+    batches = [[np.from_dlpack(column) for column in batch.columns] for batch in table.to_batches()]
 
     def rows(side: int) -> Rows:
-        chosen = sides == side
-        return Rows(scores.compress(chosen), None if weights is None else weights.compress(chosen))
+        chosen = [np.flatnonzero(batch[0] == side) for batch in batches]
+        columns = [
+            np.concatenate([batch[i].take(places) for batch, places in zip(batches, chosen, strict=True)] or [[]])
+            for i in range(1, table.num_columns)
+        ]
+        return Rows(columns[0], columns[1] if len(columns) > 1 else None)
 
-    events, non_events = _map(rows, (1, 0), parallel)
-    return rank_sums(events, non_events, detail, parallel)
+    events, non_events = _map(rows, (1, 0), len(table) >= _LARGE)
+    return rank_sums(events, non_events, detail, len(table) >= _LARGE)
 
 
 def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> PairSums:

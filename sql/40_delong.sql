@@ -87,7 +87,10 @@ FROM (
     SELECT
         *,
         (sum(weight * event::TINYINT) OVER through)::DOUBLE - (sum(weight * event::TINYINT) OVER tied)::DOUBLE / 2 AS events_above,
-        (sum(weight * (NOT event)::TINYINT) OVER through)::DOUBLE - (sum(weight * (NOT event)::TINYINT) OVER tied)::DOUBLE / 2 AS non_events_above
+        CASE
+            WHEN _logit_unweighted(arguments) THEN (rank() OVER through - 1 + count(*) OVER through) / 2e0 - events_above
+            ELSE (sum(weight * (NOT event)::TINYINT) OVER through)::DOUBLE - (sum(weight * (NOT event)::TINYINT) OVER tied)::DOUBLE / 2
+        END AS non_events_above
     FROM query_table(source)
     WINDOW
         through AS (PARTITION BY grp ORDER BY score DESC NULLS LAST RANGE UNBOUNDED PRECEDING),

@@ -8,14 +8,17 @@ CREATE OR REPLACE MACRO _logit_sample_rate(class_rows, n_rows) AS
 least(1, least(40000, n_rows / 32e0) / greatest(class_rows, 1));
 
 CREATE OR REPLACE MACRO _logit_sample(design, summary) AS TABLE
-SELECT r.* REPLACE (r.weight / CASE WHEN r.event THEN s.event_rate ELSE s.non_event_rate END AS weight)
-FROM query_table(design) AS r
-INNER JOIN (
-    SELECT grp, _logit_sample_rate(event_rows, n_rows) AS event_rate, _logit_sample_rate(n_rows - event_rows, n_rows) AS non_event_rate
-    FROM query_table(summary)
-    WHERE n_rows >= 100000
-) AS s ON _logit_same_group(r.grp, s.grp)
-WHERE random() < CASE WHEN r.event THEN s.event_rate ELSE s.non_event_rate END;
+SELECT * EXCLUDE (rate, drawn) REPLACE (weight / rate AS weight)
+FROM (
+    SELECT r.*, CASE WHEN r.event THEN s.event_rate ELSE s.non_event_rate END AS rate, random() < rate AS drawn
+    FROM query_table(design) AS r
+    INNER JOIN (
+        SELECT grp, _logit_sample_rate(event_rows, n_rows) AS event_rate, _logit_sample_rate(n_rows - event_rows, n_rows) AS non_event_rate
+        FROM query_table(summary)
+        WHERE n_rows >= 100000
+    ) AS s ON _logit_same_group(r.grp, s.grp)
+)
+WHERE drawn;
 
 -- DuckDB gives a round of a recursive query as many threads as its working table seems to need. These rows, which
 -- match no fit, get a large table all of them.

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 from sklearn import metrics as sk
-from support import check, one, put, rows, sigmoid
+from support import check, dicts, one, put, rows, sigmoid
 
 import duckdb_logit as dl
 from duckdb_logit import kernels
@@ -84,17 +84,17 @@ def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
     data = scored(shape, weights)
     masks = [data["g"] == g for g in (1, 2, 3)] if grouped else [np.ones(SIZE, bool)]
     wanted = [answers(*(data[name][mask] for name in "ypqw")) for mask in masks]
-    options = (", by := g" if grouped else "") + (", weight := w" if weights != "none" else "")
+    options = ({"by": "g"} if grouped else {}) | ({} if weights == "none" else {"weight": "w"})
+    listed = "".join(f", {name} := {value}" for name, value in options.items())
     for connection in (con, registered):
         put(connection, **data)
-        for name in wanted[0]:
-            if connection is con or name not in ("ks", "best_threshold"):
-                found = rows(connection, f"FROM logit_{name}('t', y, p{', q' * (name == 'auc_compare')}{options})")
-                check(found, [group[name] for group in wanted], abs=0)
-        aggregate = (
-            f"SELECT logit_auc(y, p, w) AS auc, logit_ks(y, p, w) AS ks FROM t {'GROUP BY g ORDER BY g' * grouped}"
-        )
+        aggregate = f"SELECT logit_auc(y, p, w) AS auc, logit_ks(y, p, w) AS ks FROM t {'GROUP BY g ORDER BY g' * grouped}"
         check(rows(connection, aggregate), [{k: group["metrics"][k] for k in ("auc", "ks")} for group in wanted])
+    for name in wanted[0]:
+        columns, answer = "ypq" if name == "auc_compare" else "yp", [group[name] for group in wanted]
+        check(rows(con, f"FROM logit_{name}('t', {', '.join(columns)}{listed})"), answer, abs=0)
+        if name not in ("ks", "best_threshold"):
+            check(dicts(getattr(dl, name)("t", *columns, con=registered, **options)), answer, abs=0)
 
 
 def rows_sorted_by_key(con):
@@ -114,21 +114,24 @@ def test_each_route_is_the_one_taken(con, monkeypatch):
     monkeypatch.setattr(kernels, "rank_sums", lambda *a, real=kernels.rank_sums: calls.append(1) or real(*a))
     with dl.connect() as fast:
         put(fast, **scored("probabilities", "none"))
-        assert (rows_sorted_by_key(fast), len(calls)) == (0, 1)
+        dl.auc("t", "y", "p", con=fast).fetchall()
+        assert len(calls) == 1
         put(fast, y=np.arange(800_000) % 3 == 0, p=np.random.default_rng(0).random(800_000))
         fast.execute("SET memory_limit = '100MB'")
-        assert (rows_sorted_by_key(fast), len(calls)) == (800_000, 1)
+        [found] = dicts(dl.auc("t", "y", "p", con=fast))
+        assert (found["n"], len(calls)) == (800_000, 1)
 
 
 @pytest.mark.parametrize("weights", ["none", "fractional"])
 def test_threaded_kernels_equal_the_sql(con, registered, monkeypatch, weights):
     monkeypatch.setattr(kernels, "_LARGE", 1)
+    monkeypatch.setattr(kernels, "_STRETCH", 1000)
     for connection in (con, registered):
         put(connection, **scored("tied after the first rows", weights))
-    for call in ["metrics('t', y, p", "auc_interval('t', y, p", "auc_compare('t', y, p, q"]:
-        for options in ["", ", by := g"]:
-            sql = f"FROM logit_{call}{options}{', weight := w' * (weights != 'none')})"
-            check(rows(registered, sql), rows(con, sql))
+    for name, columns in [("metrics", "yp"), ("auc_interval", "yp"), ("auc_compare", "ypq")]:
+        for by in (None, "g"):
+            found = getattr(dl, name)("t", *columns, by=by, weight=None if weights == "none" else "w", con=registered)
+            check(dicts(found), rows(con, f"FROM logit_{name}('t', {', '.join(columns)}, by := {by or 'NULL'}, weight := w)"))
 
 
 def test_large_tables_with_missing_rows_and_one_class_groups(con, registered):
@@ -143,7 +146,9 @@ def test_large_tables_with_missing_rows_and_one_class_groups(con, registered):
     ]
     for connection in (con, registered):
         put(connection, **data)
-        check(rows(connection, "FROM logit_metrics('t', y, p, by := g)"), wanted)
+    check(rows(con, "FROM logit_metrics('t', y, p, by := g)"), wanted)
+    check(dicts(dl.metrics("t", "y", "p", by="g", con=registered)), wanted)
+    check(dicts(dl.metrics("t", "y", "p", con=registered)), rows(con, "FROM logit_metrics('t', y, p)"))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
