@@ -47,7 +47,7 @@ def names(given: str | Sequence[str] | None) -> list[str]:
 
 
 def remote_library(item: object) -> str | None:
-    """Which of pyspark and psycopg the object is from, if either. They are told by name, so that neither is imported."""
+    """Which of pyspark and psycopg the object is from, if either. Neither is imported to tell."""
     packages = (kind.__module__.partition(".")[0] for kind in type(item).__mro__)
     return next((package for package in packages if package in ("pyspark", "psycopg")), None)
 
@@ -56,7 +56,7 @@ def connection_for(source: Source, con: Engine) -> Connection:
     """The connection to run on, with the macros registered."""
     if con is None:
         # A relation offers no public way to its connection.
-        con = source._con if isinstance(source, Relation) else duckdb.default_connection()  # type: ignore[attr-defined]
+        con = source._con if isinstance(source, Relation) else duckdb.default_connection()
     if not isinstance(con, Connection):
         raise LogitError(f"con must be a DuckDB, Spark or psycopg connection, but found {type(con).__name__}.")
     register(con)
@@ -181,7 +181,11 @@ def run(call: Call, con: Engine) -> Relation:
         arguments["by"] = group_sql(call, tables[0].columns)
     arguments |= {parameter: literal(value) for parameter, value in _with_feature_names(call, tables[0]).items()}
     macro = call.macro
-    if macro in RANKED and not call.options.get("binwidth") and (route := _kernel_route(con, macro, arguments, tables[0])):
+    if (
+        macro in RANKED
+        and not call.options.get("binwidth")
+        and (route := _kernel_route(con, macro, arguments, tables[0]))
+    ):
         macro, arguments = f"_{macro}_by_kernel", arguments | route
     listed = ", ".join(f"{identifier(parameter)} := {sql}" for parameter, sql in arguments.items())
     return query(con, f"FROM {macro}({listed})", *(table.frame for table in tables))

@@ -95,14 +95,16 @@ def label_sql(con: Connection, table: Table, label: str, event: str | None) -> s
     sql = expression("report", "--label", label, table.columns)
     source = f"(SELECT {sql} AS v FROM query_table({literal(table.name)}))"
     found = con.sql(
-        f"""SELECT v::VARCHAR, typeof(v) = 'BOOLEAN' OR (NOT _logit_is_categorical(v) AND TRY_CAST(v AS DOUBLE) IN (0, 1)),
+        f"""SELECT v::VARCHAR,
+            typeof(v) = 'BOOLEAN' OR (NOT _logit_is_categorical(v) AND TRY_CAST(v AS DOUBLE) IN (0, 1)),
             v = TRY(cast_to_type({literal(event)}, v))
         FROM (SELECT DISTINCT v FROM {source} WHERE v IS NOT NULL) ORDER BY v LIMIT 8"""
     ).fetchall()
     values = ", ".join(repr(value) for value, _, _ in found)
     if len(found) > 2:
         raise LogitError(
-            f"--label must have two values, but {label} has {values}. If one marks a missing value, name it with --null; "
+            f"--label must have two values, but {label} has {values}. "
+            "If one marks a missing value, name it with --null; "
             f'otherwise pass a comparison, such as --label "{sql.strip(chr(34))} = {literal(event or found[-1][0])}".'
         )
     if event is None:

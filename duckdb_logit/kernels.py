@@ -65,7 +65,7 @@ def _map(function: Callable[[T], R], items: Iterable[T], parallel: bool) -> list
 
 
 def _order(scores: Vector) -> tuple[NDArray[np.int64], Vector]:
-    """`argsort` and the sorted scores, three times as fast: it sorts the scores with their positions in the low bits."""
+    """`argsort` and the sorted scores, but faster: it sorts the scores with their positions in the low bits."""
     if len(scores) < 5_000:
         order = np.argsort(scores)
         return order, scores[order]
@@ -138,14 +138,20 @@ def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> R
     if not all_events:
         return RankSums(0, all_non_events, 0, 0)
     # Counts add up over pieces of the non-events. Pieces sort side by side, but each is searched for every event.
-    count = _WORKERS if parallel and len(events.scores) * (8 if events.weights is None else 2) < len(non_events.scores) else 1
+    count = (
+        _WORKERS
+        if parallel and len(events.scores) * (8 if events.weights is None else 2) < len(non_events.scores)
+        else 1
+    )
     pieces = [non_events.take(piece) for piece in _slices(len(non_events.scores), len(non_events.scores) // count + 1)]
     *others, ranked = _map(Ranked, [*(pieces or [non_events]), events], parallel)
     all_steps, all_tp = _steps(ranked.rows) if detail else (ranked.rows, np.empty(0))
 
     def sums(stretch: slice) -> list[float]:
         steps, tp = all_steps.take(stretch), all_tp[stretch]
-        fp, tied = (reduce(np.add, parts) for parts in zip(*(other.above(steps.scores) for other in others), strict=True))
+        fp, tied = (
+            reduce(np.add, parts) for parts in zip(*(other.above(steps.scores) for other in others), strict=True)
+        )
         pairs = [_dot(steps, tied), _dot(steps, fp)]
         if not detail or steps.weights is None:
             return [*pairs, 0, 0, 0, 0]
@@ -159,7 +165,9 @@ def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> R
         ]
 
     found = np.array(_map(sums, _slices(len(all_steps.scores), _STRETCH), parallel))
-    return RankSums(all_events, all_non_events, *found.sum(axis=0).tolist())._replace(widest_gap=float(found[:, 3].max()))
+    return RankSums(all_events, all_non_events, *found.sum(axis=0).tolist())._replace(
+        widest_gap=float(found[:, 3].max())
+    )
 
 
 def _placements(events: Rows, non_events: Rows) -> list[Vector]:
@@ -180,7 +188,9 @@ def table_sums(table: Arrow, detail: bool) -> RankSums:
     def rows(side: int) -> Rows:
         chosen = [np.flatnonzero(batch[0] == side) for batch in batches]
         columns = [
-            np.concatenate([batch[i].take(places) for batch, places in zip(batches, chosen, strict=True)] or [[]])
+            np.concatenate(
+                [batch[i].take(places) for batch, places in zip(batches, chosen, strict=True)] or [np.empty(0)]
+            )
             for i in range(1, table.num_columns)
         ]
         return Rows(columns[0], columns[1] if len(columns) > 1 else None)

@@ -6,7 +6,9 @@ error(concat(caller, ': ', message));
 
 -- Pass `value` through if an option keeps its rule. Around a table name, this fails at bind time.
 CREATE OR REPLACE MACRO _logit_require(caller, value, ok, rule, seen) AS
-CASE WHEN ok THEN value ELSE _logit_fail(caller, concat(rule, ', but found ', coalesce(seen::VARCHAR, 'NULL'), '.')) END;
+CASE
+    WHEN ok THEN value ELSE _logit_fail(caller, concat(rule, ', but found ', coalesce(seen::VARCHAR, 'NULL'), '.'))
+END;
 
 CREATE OR REPLACE MACRO _logit_is_count(value, lowest) AS
 value::DOUBLE BETWEEN lowest AND 1000000 AND value::DOUBLE = floor(value::DOUBLE);

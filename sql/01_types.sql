@@ -22,7 +22,9 @@ CREATE OR REPLACE MACRO _logit_event
 (caller, label) AS CASE
     WHEN typeof(label) = 'BOOLEAN' THEN label::BOOLEAN
     WHEN (label = 0) = (label = 1) THEN error(format(
-        '{0}: label must be 0, 1 or boolean, but found {1}. Pass a comparison, such as status = {1}.', caller, label::VARCHAR
+        '{0}: label must be 0, 1 or boolean, but found {1}. Pass a comparison, such as status = {1}.',
+        caller,
+        label::VARCHAR
     ))
     ELSE label = 1
 END;

@@ -21,7 +21,9 @@ invoke(
         ELSE invoke(
             lambda log_term, steps: CASE
                 WHEN x < a + 1 THEN ln(1 - exp(log_term) * list_reduce(steps, lambda s, k: 1 + s * x / (a + k), 1e0))
-                ELSE log_term + ln(a / list_reduce(steps, lambda s, k: x + 2 * k - 1 - a - k * (k - a) / s, x + 4 * steps[1]))
+                ELSE
+                    log_term
+                    + ln(a / list_reduce(steps, lambda s, k: x + 2 * k - 1 - a - k * (k - a) / s, x + 4 * steps[1]))
             END,
             -_logit_deviance(a, x) - _logit_stirling(a) - 0.5e0 * ln(2 * pi() * a),
             range((70 + 9 * sqrt(a))::BIGINT, 0, -1)::DOUBLE[]
@@ -35,7 +37,13 @@ CREATE OR REPLACE MACRO _logit_log_chi2_sf(chi2, df) AS
 _logit_log_gamma_sf(nullif(df, 0) / 2e0, chi2 / 2e0);
 
 CREATE OR REPLACE MACRO _logit_positive(caller, argument, x) AS
-_logit_require(caller, x::DOUBLE, x IS NULL OR x::DOUBLE > 0 AND x::DOUBLE <= 1e12, argument || ' must be above 0 and at most 1e12', x);
+_logit_require(
+    caller,
+    x::DOUBLE,
+    x IS NULL OR x::DOUBLE > 0 AND x::DOUBLE <= 1e12,
+    argument || ' must be above 0 and at most 1e12',
+    x
+);
 
 --- Upper tail of the chi-square distribution.
 ---

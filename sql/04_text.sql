@@ -10,7 +10,12 @@ CREATE OR REPLACE MACRO _logit_string(name) AS
 CREATE OR REPLACE MACRO _logit_each(names, template, separator := '') AS
 coalesce(
     list_aggregate(
-        list_transform(names, lambda _logit_name, _logit_i: format(template, _logit_i, _logit_identifier(_logit_name), _logit_string(_logit_name))),
+        list_transform(
+            names,
+            lambda _logit_name, _logit_i: format(
+                template, _logit_i, _logit_identifier(_logit_name), _logit_string(_logit_name)
+            )
+        ),
         'string_agg',
         separator
     ),
@@ -27,7 +32,18 @@ CASE
     WHEN typeof(names) <> 'VARCHAR[]' OR len(names::VARCHAR[]) = 0
         THEN _logit_fail(caller, argument || ' must be a list of column names, such as [''age'', ''income''].')
     WHEN len(names::VARCHAR[]) > most
-        THEN _logit_fail(caller, concat(argument, ' must have at most ', most, ' names, but found ', len(names::VARCHAR[]), '. Pass fewer at a time.'))
+        THEN
+            _logit_fail(
+                caller,
+                concat(
+                    argument,
+                    ' must have at most ',
+                    most,
+                    ' names, but found ',
+                    len(names::VARCHAR[]),
+                    '. Pass fewer at a time.'
+                )
+            )
     WHEN list_unique(list_transform(names::VARCHAR[], lambda _logit_name: lower(_logit_name))) < len(names::VARCHAR[])
         THEN _logit_fail(caller, concat(argument, ' must name each column once, but found ', names::VARCHAR, '.'))
     ELSE tbl

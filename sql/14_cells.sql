@@ -20,8 +20,12 @@ END;
 
 -- The rows with their cells, on the grid that one row of `origin` and `splitter` gives.
 CREATE OR REPLACE MACRO _logit_in_cells(source, grid) AS TABLE
-SELECT *, _logit_cell(score, x, scaled, code) AS cell
-FROM (SELECT *, x * splitter AS scaled FROM (SELECT *, number - origin AS x FROM query_table(source), query_table(grid)));
+    SELECT *, _logit_cell(score, x, scaled, code) AS cell
+    FROM
+        (
+            SELECT *, x * splitter AS scaled
+            FROM (SELECT *, number - origin AS x FROM query_table(source), query_table(grid))
+        );
 
 -- Numbers that share their leading digits, such as timestamps, are measured from the lowest of the first rows.
 CREATE OR REPLACE MACRO _logit_origin(number) AS
@@ -30,53 +34,54 @@ CASE WHEN max(number) - min(number) < abs(min(number)) / 4 THEN min(number) ELSE
 -- Columns: those of _logit_blocks, with `score` the lowest in the cell; highest, code, cell, origin and splitter.
 -- With `keep_missing`, rows that have a label and no score are counted, in the NULL cell, rather than left out.
 CREATE OR REPLACE MACRO _logit_cells(source, bits, keep_missing := false, recentre := true) AS TABLE
-WITH _logit_grid AS MATERIALIZED (
-    SELECT _logit_origin(number) AS origin, _logit_splitter(first(grp), bits) AS splitter
-    FROM (SELECT grp, number FROM query_table(source) WHERE recentre LIMIT 2000)
-)
+    WITH _logit_grid AS MATERIALIZED (
+        SELECT _logit_origin(number) AS origin, _logit_splitter(first(grp), bits) AS splitter
+        FROM (SELECT grp, number FROM query_table(source) WHERE recentre LIMIT 2000)
+    )
 
-SELECT
-    grp,
-    cell,
-    min(score) AS score,
-    max(score) AS highest,
-    CASE WHEN cell IS NULL AND NOT keep_missing THEN 0 ELSE _logit_weight_if(event, weight, arguments) END AS events,
-    CASE
-        WHEN cell IS NULL AND NOT keep_missing THEN 0
-        WHEN keep_missing AND _logit_unweighted(first(arguments)) THEN count(event) - events
-        ELSE _logit_non_events(event, weight, arguments)
-    END AS non_events,
-    CASE WHEN keep_missing THEN count(*) - count(event) WHEN cell IS NULL THEN count(*) ELSE 0 END AS n_excluded,
-    count(*) AS n_rows,
-    coalesce(sum(weight::DOUBLE * extra * event::TINYINT), 0) AS event_extra,
-    coalesce(sum(weight::DOUBLE * extra * (NOT event)::TINYINT), 0) AS non_event_extra,
-    _logit_fractional(weight) AS fractional,
-    CASE WHEN cell > 2 ^ 901 THEN (cell / 2 ^ 950)::INTEGER WHEN cell < -(2 ^ 901) THEN -1 ELSE 0 END AS code,
-    (SELECT origin FROM _logit_grid) AS origin,
-    _logit_splitter(grp, bits) AS splitter
-FROM _logit_in_cells(source, '_logit_grid')
-GROUP BY grp, cell;
+    SELECT
+        grp,
+        cell,
+        min(score) AS score,
+        max(score) AS highest,
+        CASE WHEN cell IS NULL AND NOT keep_missing THEN 0 ELSE _logit_weight_if(event, weight, arguments) END
+            AS events,
+        CASE
+            WHEN cell IS NULL AND NOT keep_missing THEN 0
+            WHEN keep_missing AND _logit_unweighted(first(arguments)) THEN count(event) - events
+            ELSE _logit_non_events(event, weight, arguments)
+        END AS non_events,
+        CASE WHEN keep_missing THEN count(*) - count(event) WHEN cell IS NULL THEN count(*) ELSE 0 END AS n_excluded,
+        count(*) AS n_rows,
+        coalesce(sum(weight::DOUBLE * extra * event::TINYINT), 0) AS event_extra,
+        coalesce(sum(weight::DOUBLE * extra * (NOT event)::TINYINT), 0) AS non_event_extra,
+        _logit_fractional(weight) AS fractional,
+        CASE WHEN cell > 2 ^ 901 THEN (cell / 2 ^ 950)::INTEGER WHEN cell < -(2 ^ 901) THEN -1 ELSE 0 END AS code,
+        (SELECT origin FROM _logit_grid) AS origin,
+        _logit_splitter(grp, bits) AS splitter
+    FROM _logit_in_cells(source, '_logit_grid')
+    GROUP BY grp, cell;
 
 -- The marked cells again, with each `split` one replaced by a block for each of its scores.
 CREATE OR REPLACE MACRO _logit_refine(caller, source, marked) AS TABLE
-WITH wanted AS MATERIALIZED (SELECT * FROM query_table(marked) WHERE split AND score < highest),
+    WITH wanted AS MATERIALIZED (SELECT * FROM query_table(marked) WHERE split AND score < highest),
 
-_logit_same_grid AS (SELECT origin, splitter FROM wanted LIMIT 1),
+    _logit_same_grid AS (SELECT origin, splitter FROM wanted LIMIT 1),
 
-_logit_wanted_rows AS (
-    SELECT r.* FROM _logit_in_cells(source, '_logit_same_grid') AS r
-    SEMI JOIN wanted AS w ON r.cell = w.cell AND _logit_same_group(r.grp, w.grp)
-),
+    _logit_wanted_rows AS (
+        SELECT r.* FROM _logit_in_cells(source, '_logit_same_grid') AS r
+        SEMI JOIN wanted AS w ON r.cell = w.cell AND _logit_same_group(r.grp, w.grp)
+    ),
 
-exact AS MATERIALIZED (SELECT *, score AS highest, 0 AS code FROM _logit_blocks('_logit_wanted_rows'))
+    exact AS MATERIALIZED (SELECT *, score AS highest, 0 AS code FROM _logit_blocks('_logit_wanted_rows'))
 
-SELECT * FROM exact
-UNION ALL BY NAME
-SELECT grp, score, highest, events, non_events, n_excluded, event_extra, non_event_extra, fractional, code
-FROM query_table(marked)
-WHERE (split AND score < highest) IS NOT TRUE
-UNION ALL BY NAME
-SELECT NULL AS grp
-FROM (SELECT (sum(n_rows), min(score), max(highest)) AS seen FROM wanted) AS first_pass,
-    (SELECT (sum(n_rows), min(score), max(highest)) AS seen FROM exact) AS second_pass
-WHERE CASE WHEN first_pass.seen IS DISTINCT FROM second_pass.seen THEN _logit_unstable(caller) ELSE false END;
+    SELECT * FROM exact
+    UNION ALL BY NAME
+    SELECT grp, score, highest, events, non_events, n_excluded, event_extra, non_event_extra, fractional, code
+    FROM query_table(marked)
+    WHERE (split AND score < highest) IS NOT TRUE
+    UNION ALL BY NAME
+    SELECT NULL AS grp
+    FROM (SELECT (sum(n_rows), min(score), max(highest)) AS seen FROM wanted) AS first_pass,
+        (SELECT (sum(n_rows), min(score), max(highest)) AS seen FROM exact) AS second_pass
+    WHERE CASE WHEN first_pass.seen IS DISTINCT FROM second_pass.seen THEN _logit_unstable(caller) ELSE false END;

@@ -29,78 +29,83 @@ _logit_log_chi2_sf(chi2, df) / ln(10);
 
 -- The sums of each group. `outside` holds a score that is no probability, and the other sums are then meaningless.
 CREATE OR REPLACE MACRO _logit_likelihood_sums(source, clip) AS TABLE
-SELECT
-    grp,
-    _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
-    _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
-    count(*) - count(score) AS n_excluded,
-    sum(weight * CASE WHEN clip > 0 THEN _logit_clamp(log_chance, ln(clip), ln(1 - clip)) ELSE log_chance END) AS log_likelihood,
-    sum(weight * _logit_squared_error(event, p)) AS squared_error,
-    sum(weight * p * event::DOUBLE) AS event_scores,
-    sum(weight * p * (NOT event)::DOUBLE) AS non_event_scores,
-    CASE WHEN clip > 0 THEN 0 ELSE count_if(isinf(log_chance)) END AS n_impossible,
-    CASE WHEN min(score) < 0 THEN min(score) WHEN max(score) > 1 THEN max(score) END AS outside
-FROM (SELECT *, score::DOUBLE AS p, _logit_log_chance(event, p) AS log_chance FROM query_table(source))
-GROUP BY grp;
+    SELECT
+        grp,
+        _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+        _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
+        count(*) - count(score) AS n_excluded,
+        sum(weight * CASE WHEN clip > 0 THEN _logit_clamp(log_chance, ln(clip), ln(1 - clip)) ELSE log_chance END)
+            AS log_likelihood,
+        sum(weight * _logit_squared_error(event, p)) AS squared_error,
+        sum(weight * p * event::DOUBLE) AS event_scores,
+        sum(weight * p * (NOT event)::DOUBLE) AS non_event_scores,
+        CASE WHEN clip > 0 THEN 0 ELSE count_if(isinf(log_chance)) END AS n_impossible,
+        CASE WHEN min(score) < 0 THEN min(score) WHEN max(score) > 1 THEN max(score) END AS outside
+    FROM (SELECT *, score::DOUBLE AS p, _logit_log_chance(event, p) AS log_chance FROM query_table(source))
+    GROUP BY grp;
 
 CREATE OR REPLACE MACRO _logit_impossible_note(n_impossible) AS
 CASE
     WHEN n_impossible > 0 THEN concat(
-        'infinite loss: the outcome of ', n_impossible, ' row(s) was scored as impossible (an event at 0 or a non-event at 1)'
+        'infinite loss: the outcome of ',
+        n_impossible,
+        ' row(s) was scored as impossible (an event at 0 or a non-event at 1)'
     )
 END;
 
 -- Adds the row that empty input gets when there is no `by`.
 CREATE OR REPLACE MACRO _logit_or_empty(sums) AS TABLE
-SELECT * FROM query_table(sums)
-UNION ALL BY NAME
-SELECT * FROM _logit_totals(sums)
-WHERE NOT EXISTS (SELECT 1 FROM query_table(sums));
+    SELECT * FROM query_table(sums)
+    UNION ALL BY NAME
+    SELECT * FROM _logit_totals(sums)
+    WHERE NOT EXISTS (SELECT 1 FROM query_table(sums));
 
 CREATE OR REPLACE MACRO _logit_likelihood_result(sums, parameters) AS TABLE
-WITH with_null AS (
-    SELECT *, events + non_events AS n, _logit_null_log_likelihood(events, non_events) AS null_log_likelihood
-    FROM _logit_or_empty(sums)
-),
+    WITH with_null AS (
+        SELECT *, events + non_events AS n, _logit_null_log_likelihood(events, non_events) AS null_log_likelihood
+        FROM _logit_or_empty(sums)
+    ),
 
-with_ratio AS (SELECT *, 2 * (log_likelihood - nullif(null_log_likelihood, 0)) AS lr_chi2 FROM with_null),
+    with_ratio AS (SELECT *, 2 * (log_likelihood - nullif(null_log_likelihood, 0)) AS lr_chi2 FROM with_null),
 
-with_tail AS (
+    with_tail AS (
+        SELECT
+            *,
+            1 - exp(_logit_ratio(-lr_chi2, n)) AS cox_snell_r2,
+            _logit_log_chi2_sf(lr_chi2, parameters::INTEGER - 1) AS log_p
+        FROM with_ratio
+    )
+
     SELECT
-        *,
-        1 - exp(_logit_ratio(-lr_chi2, n)) AS cox_snell_r2,
-        _logit_log_chi2_sf(lr_chi2, parameters::INTEGER - 1) AS log_p
-    FROM with_ratio
-)
-
-SELECT
-    grp,
-    0 AS position,
-    n,
-    events,
-    log_likelihood,
-    null_log_likelihood,
-    0 - 2 * log_likelihood AS deviance,
-    _logit_log_loss(log_likelihood, n) AS log_loss,
-    _logit_ratio(squared_error, n) AS brier,
-    _logit_mcfadden(log_likelihood, null_log_likelihood) AS mcfadden_r2,
-    cox_snell_r2,
-    _logit_ratio(cox_snell_r2, 1 - exp(_logit_ratio(2 * null_log_likelihood, n))) AS nagelkerke_r2,
-    _logit_ratio(event_scores, events) - _logit_ratio(non_event_scores, non_events) AS tjur_r2,
-    lr_chi2,
-    deviance + 2 * parameters AS aic,
-    deviance + ln(nullif(n, 0)) * parameters AS bic,
-    (parameters - 1)::INTEGER AS df,
-    exp(log_p) AS p_value,
-    log_p / ln(10) AS log10_p,
-    n_excluded,
-    _logit_notes(_logit_class_note(events, non_events), _logit_impossible_note(n_impossible)) AS note
-FROM with_tail;
+        grp,
+        0 AS position,
+        n,
+        events,
+        log_likelihood,
+        null_log_likelihood,
+        0 - 2 * log_likelihood AS deviance,
+        _logit_log_loss(log_likelihood, n) AS log_loss,
+        _logit_ratio(squared_error, n) AS brier,
+        _logit_mcfadden(log_likelihood, null_log_likelihood) AS mcfadden_r2,
+        cox_snell_r2,
+        _logit_ratio(cox_snell_r2, 1 - exp(_logit_ratio(2 * null_log_likelihood, n))) AS nagelkerke_r2,
+        _logit_ratio(event_scores, events) - _logit_ratio(non_event_scores, non_events) AS tjur_r2,
+        lr_chi2,
+        deviance + 2 * parameters AS aic,
+        deviance + ln(nullif(n, 0)) * parameters AS bic,
+        (parameters - 1)::INTEGER AS df,
+        exp(log_p) AS p_value,
+        log_p / ln(10) AS log10_p,
+        n_excluded,
+        _logit_notes(_logit_class_note(events, non_events), _logit_impossible_note(n_impossible)) AS note
+    FROM with_tail;
 
 -- Scored rows, with an error for a score that is no probability.
-CREATE OR REPLACE MACRO _logit_probabilities(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg := NULL) AS TABLE
-SELECT * FROM _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg)
-WHERE CASE WHEN number < 0 OR number > 1 THEN _logit_not_probability(caller, 'score', score) ELSE true END;
+CREATE OR REPLACE MACRO _logit_probabilities(
+    caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg := NULL
+) AS TABLE
+    SELECT * FROM _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg)
+    WHERE CASE WHEN number < 0 OR number > 1 THEN _logit_not_probability(caller, 'score', score) ELSE true END;
 
 --- Fit statistics of predicted probabilities. The null model is intercept-only. An event scored exactly 0, or a
 --- non-event scored 1, gives an infinite loss and a note that counts such rows.
@@ -117,79 +122,83 @@ WHERE CASE WHEN number < 0 OR number > 1 THEN _logit_not_probability(caller, 'sc
 CREATE OR REPLACE MACRO logit_likelihood(
     tbl, label, score, "by" := NULL, weight := 1, parameters := NULL, clip := 0
 ) AS TABLE
-WITH _logit_rows AS NOT MATERIALIZED (
-    SELECT * FROM _logit_probabilities(
-        'logit_likelihood',
-        _logit_require(
+    WITH _logit_rows AS NOT MATERIALIZED (
+        SELECT * FROM _logit_probabilities(
             'logit_likelihood',
-            _logit_require('logit_likelihood', tbl, clip >= 0 AND clip < 0.5, 'clip must be at least 0 and below 0.5', clip),
-            parameters IS NULL OR _logit_is_count(parameters, 1),
-            'parameters must be a whole number, at least 1 for the intercept',
-            parameters
-        ),
-        label, score, "by", weight
-    )
-),
+            _logit_require(
+                'logit_likelihood',
+                _logit_require(
+                    'logit_likelihood', tbl, clip >= 0 AND clip < 0.5, 'clip must be at least 0 and below 0.5', clip
+                ),
+                parameters IS NULL OR _logit_is_count(parameters, 1),
+                'parameters must be a whole number, at least 1 for the intercept',
+                parameters
+            ),
+            label, score, "by", weight
+        )
+    ),
 
-_logit_sums AS MATERIALIZED (SELECT * FROM _logit_likelihood_sums('_logit_rows', clip::DOUBLE)),
+    _logit_sums AS MATERIALIZED (SELECT * FROM _logit_likelihood_sums('_logit_rows', clip::DOUBLE)),
 
-_logit_result AS (SELECT * FROM _logit_likelihood_result('_logit_sums', parameters))
+    _logit_result AS (SELECT * FROM _logit_likelihood_result('_logit_sums', parameters))
 
-SELECT * FROM _logit_output('logit_likelihood', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_output('logit_likelihood', '_logit_rows', '_logit_result');
 
 -- Rows with two scores, as `score` and `extra`. A row that lacks either is left out.
-CREATE OR REPLACE MACRO _logit_paired(caller, tbl, label_arg, first_arg, second_name, second_arg, by_arg, weight_arg) AS TABLE
-SELECT
-    * REPLACE (
-        CASE WHEN NOT isnan(second::DOUBLE) THEN score END AS score,
-        CASE WHEN score IS NOT NULL AND NOT isnan(second::DOUBLE) THEN second END AS extra
-    )
-FROM (
-    SELECT *, _logit_numeric(caller, second_name, extra) AS second
-    FROM _logit_scored(caller, tbl, label_arg, first_arg, by_arg, weight_arg, second_arg)
-);
+CREATE OR REPLACE MACRO _logit_paired(
+    caller, tbl, label_arg, first_arg, second_name, second_arg, by_arg, weight_arg
+) AS TABLE
+    SELECT
+        * REPLACE (
+            CASE WHEN NOT isnan(second::DOUBLE) THEN score END AS score,
+            CASE WHEN score IS NOT NULL AND NOT isnan(second::DOUBLE) THEN second END AS extra
+        )
+    FROM (
+        SELECT *, _logit_numeric(caller, second_name, extra) AS second
+        FROM _logit_scored(caller, tbl, label_arg, first_arg, by_arg, weight_arg, second_arg)
+    );
 
 CREATE OR REPLACE MACRO _logit_lr_result(source, degrees) AS TABLE
-WITH _logit_sums AS MATERIALIZED (
-    SELECT
-        grp,
-        _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
-        _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
-        count(*) - count(score) AS n_excluded,
-        2 * sum(weight * (full_chance - restricted_chance)) AS difference,
-        count_if(isinf(full_chance + restricted_chance)) AS n_impossible
-    FROM (
+    WITH _logit_sums AS MATERIALIZED (
         SELECT
-            *,
-            _logit_log_chance(event, restricted_p) AS restricted_chance,
-            _logit_log_chance(event, full_p) AS full_chance
+            grp,
+            _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+            _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
+            count(*) - count(score) AS n_excluded,
+            2 * sum(weight * (full_chance - restricted_chance)) AS difference,
+            count_if(isinf(full_chance + restricted_chance)) AS n_impossible
         FROM (
             SELECT
                 *,
-                _logit_probability('logit_lr_test', 'restricted_score', score) AS restricted_p,
-                _logit_probability('logit_lr_test', 'full_score', extra) AS full_p
-            FROM query_table(source)
+                _logit_log_chance(event, restricted_p) AS restricted_chance,
+                _logit_log_chance(event, full_p) AS full_chance
+            FROM (
+                SELECT
+                    *,
+                    _logit_probability('logit_lr_test', 'restricted_score', score) AS restricted_p,
+                    _logit_probability('logit_lr_test', 'full_score', extra) AS full_p
+                FROM query_table(source)
+            )
         )
+        GROUP BY grp
     )
-    GROUP BY grp
-)
 
-SELECT
-    grp,
-    0 AS position,
-    events + non_events AS n,
-    events,
-    CASE WHEN NOT isnan(difference) THEN difference END AS chi2,
-    degrees::INTEGER AS df,
-    _logit_chi2_p(chi2, df) AS p_value,
-    _logit_chi2_log10_p(chi2, df) AS log10_p,
-    n_excluded,
-    CASE
-        WHEN n = 0 THEN 'no rows'
-        WHEN n_impossible > 0 THEN _logit_impossible_note(n_impossible)
-        WHEN chi2 < 0 THEN 'the restricted score fits better: are the two in the right order?'
-    END AS note
-FROM _logit_or_empty('_logit_sums');
+    SELECT
+        grp,
+        0 AS position,
+        events + non_events AS n,
+        events,
+        CASE WHEN NOT isnan(difference) THEN difference END AS chi2,
+        degrees::INTEGER AS df,
+        _logit_chi2_p(chi2, df) AS p_value,
+        _logit_chi2_log10_p(chi2, df) AS log10_p,
+        n_excluded,
+        CASE
+            WHEN n = 0 THEN 'no rows'
+            WHEN n_impossible > 0 THEN _logit_impossible_note(n_impossible)
+            WHEN chi2 < 0 THEN 'the restricted score fits better: are the two in the right order?'
+        END AS note
+    FROM _logit_or_empty('_logit_sums');
 
 --- Likelihood-ratio test of two nested models, from their probabilities, on the rows where both exist.
 ---
@@ -202,14 +211,14 @@ FROM _logit_or_empty('_logit_sums');
 ---   SELECT chi2 FROM logit_lr_test('scored', y, 0.5, p, 1, weight := n);
 ---   => 2.0929926
 CREATE OR REPLACE MACRO logit_lr_test(tbl, label, restricted_score, full_score, df, "by" := NULL, weight := 1) AS TABLE
-WITH _logit_rows AS NOT MATERIALIZED (
-    SELECT * FROM _logit_paired(
-        'logit_lr_test',
-        _logit_require('logit_lr_test', tbl, _logit_is_count(df, 1), 'df must be a whole number, at least 1', df),
-        label, restricted_score, 'full_score', full_score, "by", weight
-    )
-),
+    WITH _logit_rows AS NOT MATERIALIZED (
+        SELECT * FROM _logit_paired(
+            'logit_lr_test',
+            _logit_require('logit_lr_test', tbl, _logit_is_count(df, 1), 'df must be a whole number, at least 1', df),
+            label, restricted_score, 'full_score', full_score, "by", weight
+        )
+    ),
 
-_logit_result AS (SELECT * FROM _logit_lr_result('_logit_rows', df))
+    _logit_result AS (SELECT * FROM _logit_lr_result('_logit_rows', df))
 
-SELECT * FROM _logit_output('logit_lr_test', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_output('logit_lr_test', '_logit_rows', '_logit_result');

@@ -38,7 +38,8 @@ _logit_sum_of_logs('logit_log_likelihood', label, score, weight);
 ---   => 0.2283930
 CREATE OR REPLACE MACRO logit_log_loss(label, score, weight := 1) AS
 _logit_log_loss(
-    _logit_sum_of_logs('logit_log_loss', label, score, weight), _logit_weight_of_rows('logit_log_loss', label, score, weight)
+    _logit_sum_of_logs('logit_log_loss', label, score, weight),
+    _logit_weight_of_rows('logit_log_loss', label, score, weight)
 );
 
 --- Aggregate: the Brier score, the mean squared error of the probabilities.
@@ -50,7 +51,8 @@ _logit_log_loss(
 CREATE OR REPLACE MACRO logit_brier(label, score, weight := 1) AS
 _logit_ratio(
     sum(_logit_weight('logit_brier', weight) * _logit_squared_error(
-        _logit_event('logit_brier', label), _logit_probability('logit_brier', 'score', _logit_usable('logit_brier', score))
+        _logit_event('logit_brier', label),
+        _logit_probability('logit_brier', 'score', _logit_usable('logit_brier', score))
     )),
     _logit_weight_of_rows('logit_brier', label, score, weight)
 );
@@ -63,7 +65,9 @@ _logit_ratio(
 ---   => 0.2924813
 CREATE OR REPLACE MACRO logit_mcfadden_r2(label, score, weight := 1) AS
 invoke(
-    lambda _logit_logs, _logit_yes, _logit_no: _logit_mcfadden(_logit_logs, _logit_null_log_likelihood(_logit_yes, _logit_no)),
+    lambda _logit_logs, _logit_yes, _logit_no: _logit_mcfadden(
+        _logit_logs, _logit_null_log_likelihood(_logit_yes, _logit_no)
+    ),
     _logit_sum_of_logs('logit_mcfadden_r2', label, score, weight),
     _logit_weight_where('logit_mcfadden_r2', _logit_event('logit_mcfadden_r2', label), score, weight),
     _logit_weight_where('logit_mcfadden_r2', NOT _logit_event('logit_mcfadden_r2', label), score, weight)
@@ -130,7 +134,11 @@ CREATE OR REPLACE MACRO _logit_group_separation(caller, label, score, weight) AS
 _logit_separation(
     list(_logit_numeric(caller, 'score', score)),
     list(coalesce(
-        CASE WHEN _logit_usable(caller, score) IS NOT NULL THEN (2 * _logit_event(caller, label)::DOUBLE - 1) * _logit_weight(caller, weight) END,
+        CASE
+            WHEN
+                _logit_usable(caller, score) IS NOT NULL
+                THEN (2 * _logit_event(caller, label)::DOUBLE - 1) * _logit_weight(caller, weight)
+        END,
         0
     )),
     caller = 'logit_ks'

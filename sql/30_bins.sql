@@ -16,7 +16,15 @@ _logit_require(
 CREATE OR REPLACE MACRO _logit_checked_edges(caller, edges) AS
 CASE
     WHEN edges <> list_sort(list_distinct(edges), 'ASC') OR list_contains(edges::VARCHAR[], 'nan')
-        THEN _logit_fail(caller, concat('edges must rise strictly, with no NULL or NaN, but found ', edges::VARCHAR, '. Sort them and drop repeats.'))
+        THEN
+            _logit_fail(
+                caller,
+                concat(
+                    'edges must rise strictly, with no NULL or NaN, but found ',
+                    edges::VARCHAR,
+                    '. Sort them and drop repeats.'
+                )
+            )
     ELSE edges
 END;
 
@@ -54,53 +62,63 @@ END::INTEGER;
 
 -- Rows with a value to bin, as `score`. A missing value is a NULL score; a row that is left out has a NULL event too.
 CREATE OR REPLACE MACRO _logit_binnable(caller, tbl, label_arg, x_arg, by_arg, weight_arg, special) AS TABLE
-SELECT
-    grp,
-    CASE WHEN weight IS NOT NULL THEN event END AS event,
-    score,
-    weight,
-    extra,
-    arguments,
-    CASE WHEN _logit_is_categorical(score) OR _logit_special_code(score, special) IS NOT NULL THEN 'NaN' ELSE _logit_number(score) END AS number,
-    coalesce(_logit_special_code(score, special), -_logit_is_categorical(score)::INTEGER) AS code
-FROM (
-    SELECT *, CASE WHEN event IS NOT NULL AND weight IS NOT NULL AND NOT _logit_is_missing(value) THEN value END AS score
-    FROM _logit_entry(caller, tbl, label_arg, x_arg, by_arg, weight_arg, NULL::DOUBLE)
-    WHERE _logit_unquoted(caller, 'x', arguments, value)
-);
+    SELECT
+        grp,
+        CASE WHEN weight IS NOT NULL THEN event END AS event,
+        score,
+        weight,
+        extra,
+        arguments,
+        CASE
+            WHEN _logit_is_categorical(score) OR _logit_special_code(score, special) IS NOT NULL THEN 'NaN' ELSE
+                _logit_number(score)
+        END AS number,
+        coalesce(_logit_special_code(score, special), -_logit_is_categorical(score)::INTEGER) AS code
+    FROM (
+        SELECT
+            *,
+            CASE WHEN event IS NOT NULL AND weight IS NOT NULL AND NOT _logit_is_missing(value) THEN value END AS score
+        FROM _logit_entry(caller, tbl, label_arg, x_arg, by_arg, weight_arg, NULL::DOUBLE)
+        WHERE _logit_unquoted(caller, 'x', arguments, value)
+    );
 
 -- The NTILE bucket, from 0, of the row that has `below` before it. The first total % bins buckets hold one row more.
 CREATE OR REPLACE MACRO _logit_bucket(below, total, bins, fractional) AS
 CASE
     WHEN fractional THEN floor(bins * below / total + 1e-11)
-    ELSE greatest(floor(below / (floor(total / bins) + 1)), floor((below - (total - bins * floor(total / bins))) / greatest(floor(total / bins), 1)))
+    ELSE
+        greatest(
+            floor(below / (floor(total / bins) + 1)),
+            floor((below - (total - bins * floor(total / bins))) / greatest(floor(total / bins), 1))
+        )
 END;
 
 -- The rule, on the blocks of ordinary values. Blocks with the same `bin_key` share a bin, unless `per_value`.
 -- A heavy value fills the rest of its bucket, so whatever follows it starts a bin without being told to.
 CREATE OR REPLACE MACRO _logit_bin_rule(blocks, bins, edges) AS TABLE
-SELECT
-    *,
-    cuts IS NULL AND (n_values <= bins OR categorical) AS per_value,
-    size >= ceil(total / bins - 1e-9) - 1e-9 AS heavy,
-    least(_logit_bucket(through - size, total, bins, any_fractional), bins - 1) AS bucket,
-    CASE WHEN cuts IS NOT NULL THEN _logit_interval_of(score, cuts) ELSE 2 * bucket + heavy::INTEGER END AS bin_key,
-    CASE
-        WHEN cuts IS NOT NULL THEN bin_key <> _logit_interval_of(highest, cuts)
-        ELSE per_value OR heavy OR bucket < least(_logit_bucket(through, total, bins, any_fractional), bins - 1)
-    END AS split
-FROM (
     SELECT
         *,
-        (events + non_events)::DOUBLE AS size,
-        (sum(events + non_events) OVER (PARTITION BY grp ORDER BY score ASC ROWS UNBOUNDED PRECEDING))::DOUBLE AS through,
-        (sum(events + non_events) OVER (PARTITION BY grp))::DOUBLE AS total,
-        count(*) OVER (PARTITION BY grp) AS n_values,
-        bool_or(code < 0) OVER (PARTITION BY grp) AS categorical,
-        bool_or(fractional) OVER (PARTITION BY grp) AS any_fractional
-    FROM query_table(blocks)
-    WHERE score IS NOT NULL AND code <= 0
-), query_table(edges);
+        cuts IS NULL AND (n_values <= bins OR categorical) AS per_value,
+        size >= ceil(total / bins - 1e-9) - 1e-9 AS heavy,
+        least(_logit_bucket(through - size, total, bins, any_fractional), bins - 1) AS bucket,
+        CASE WHEN cuts IS NOT NULL THEN _logit_interval_of(score, cuts) ELSE 2 * bucket + heavy::INTEGER END AS bin_key,
+        CASE
+            WHEN cuts IS NOT NULL THEN bin_key <> _logit_interval_of(highest, cuts)
+            ELSE per_value OR heavy OR bucket < least(_logit_bucket(through, total, bins, any_fractional), bins - 1)
+        END AS split
+    FROM (
+        SELECT
+            *,
+            (events + non_events)::DOUBLE AS size,
+            (sum(events + non_events) OVER (PARTITION BY grp ORDER BY score ASC ROWS UNBOUNDED PRECEDING))::DOUBLE
+                AS through,
+            (sum(events + non_events) OVER (PARTITION BY grp))::DOUBLE AS total,
+            count(*) OVER (PARTITION BY grp) AS n_values,
+            bool_or(code < 0) OVER (PARTITION BY grp) AS categorical,
+            bool_or(fractional) OVER (PARTITION BY grp) AS any_fractional
+        FROM query_table(blocks)
+        WHERE score IS NOT NULL AND code <= 0
+    ), query_table(edges);
 
 -- Ordinary bins are shown first, then the special codes, then the missing bin.
 CREATE OR REPLACE MACRO _logit_bin_position(bin) AS
@@ -109,72 +127,72 @@ CREATE OR REPLACE MACRO _logit_bin_position(bin) AS
 -- One row a bin: grp, bin, position, lowest, highest, lower, upper, per_value, categorical, events,
 -- non_events, n_excluded and the sum of `extra`. Bin 0 may be empty and there only to carry n_excluded.
 CREATE OR REPLACE MACRO _logit_binned_blocks(blocks, bins, edges) AS TABLE
-WITH merged AS (
+    WITH merged AS (
+        SELECT
+            grp,
+            per_value,
+            categorical,
+            bin_key,
+            min(score) AS lowest,
+            max(highest) AS highest,
+            _logit_sum(events) AS events,
+            _logit_sum(non_events) AS non_events,
+            sum(event_extra + non_event_extra) AS extra
+        FROM _logit_bin_rule(blocks, bins, edges)
+        GROUP BY grp, per_value, categorical, bin_key, CASE WHEN per_value THEN score END
+    )
+
     SELECT
         grp,
+        CASE WHEN cuts IS NOT NULL THEN bin_key ELSE row_number() OVER rising END::INTEGER AS bin,
+        _logit_bin_position(bin) AS position,
+        lowest,
+        highest,
+        CASE WHEN cuts IS NOT NULL THEN cuts[nullif(bin - 1, 0)] WHEN per_value OR bin > 1 THEN lowest END AS lower,
+        CASE WHEN cuts IS NOT NULL THEN cuts[bin] WHEN NOT categorical THEN lead(lowest) OVER rising END AS upper,
         per_value,
         categorical,
-        bin_key,
-        min(score) AS lowest,
-        max(highest) AS highest,
-        _logit_sum(events) AS events,
-        _logit_sum(non_events) AS non_events,
-        sum(event_extra + non_event_extra) AS extra
-    FROM _logit_bin_rule(blocks, bins, edges)
-    GROUP BY grp, per_value, categorical, bin_key, CASE WHEN per_value THEN score END
-)
-
-SELECT
-    grp,
-    CASE WHEN cuts IS NOT NULL THEN bin_key ELSE row_number() OVER rising END::INTEGER AS bin,
-    _logit_bin_position(bin) AS position,
-    lowest,
-    highest,
-    CASE WHEN cuts IS NOT NULL THEN cuts[nullif(bin - 1, 0)] WHEN per_value OR bin > 1 THEN lowest END AS lower,
-    CASE WHEN cuts IS NOT NULL THEN cuts[bin] WHEN NOT categorical THEN lead(lowest) OVER rising END AS upper,
-    per_value,
-    categorical,
-    events,
-    non_events,
-    extra,
-    0 AS n_excluded
-FROM merged, query_table(edges)
-WINDOW rising AS (PARTITION BY grp ORDER BY lowest ASC)
-UNION ALL BY NAME
-SELECT
-    grp,
-    -code AS bin,
-    _logit_bin_position(-code) AS position,
-    score AS lowest,
-    score AS lower,
-    events,
-    non_events,
-    n_excluded
-FROM query_table(blocks)
-WHERE score IS NULL OR code > 0;
+        events,
+        non_events,
+        extra,
+        0 AS n_excluded
+    FROM merged, query_table(edges)
+    WINDOW rising AS (PARTITION BY grp ORDER BY lowest ASC)
+    UNION ALL BY NAME
+    SELECT
+        grp,
+        -code AS bin,
+        _logit_bin_position(-code) AS position,
+        score AS lowest,
+        score AS lower,
+        events,
+        non_events,
+        n_excluded
+    FROM query_table(blocks)
+    WHERE score IS NULL OR code > 0;
 
 CREATE OR REPLACE MACRO _logit_cells_to_bin(cells, bins, edges) AS TABLE
-SELECT * FROM _logit_bin_rule(cells, bins, edges)
-UNION ALL BY NAME
-SELECT * FROM query_table(cells)
-WHERE score IS NULL OR code > 0;
+    SELECT * FROM _logit_bin_rule(cells, bins, edges)
+    UNION ALL BY NAME
+    SELECT * FROM query_table(cells)
+    WHERE score IS NULL OR code > 0;
 
 -- One row: the edges as `cuts`, in the type that they are compared in, or NULL.
 CREATE OR REPLACE MACRO _logit_typed_edges(caller, source, edges) AS TABLE
-SELECT _logit_checked_edges(caller, given) AS cuts
-FROM (SELECT coalesce(edges, (SELECT [score] FROM query_table(source) WHERE false)) AS given);
+    SELECT _logit_checked_edges(caller, given) AS cuts
+    FROM (SELECT coalesce(edges, (SELECT [score] FROM query_table(source) WHERE false)) AS given);
 
 -- Bins the rows. Only the cells that a bin's edge can fall in are read again.
 CREATE OR REPLACE MACRO _logit_bins(caller, source, bins, edges, keep_missing := true, bits := 11) AS TABLE
-WITH _logit_cuts AS MATERIALIZED (SELECT * FROM _logit_typed_edges(caller, source, edges)),
+    WITH _logit_cuts AS MATERIALIZED (SELECT * FROM _logit_typed_edges(caller, source, edges)),
 
-_logit_coarse AS MATERIALIZED (SELECT * FROM _logit_cells(source, bits, keep_missing)),
+    _logit_coarse AS MATERIALIZED (SELECT * FROM _logit_cells(source, bits, keep_missing)),
 
-_logit_marked AS MATERIALIZED (SELECT * FROM _logit_cells_to_bin('_logit_coarse', bins, '_logit_cuts')),
+    _logit_marked AS MATERIALIZED (SELECT * FROM _logit_cells_to_bin('_logit_coarse', bins, '_logit_cuts')),
 
-_logit_exact AS MATERIALIZED (SELECT * FROM _logit_refine(caller, source, '_logit_marked'))
+    _logit_exact AS MATERIALIZED (SELECT * FROM _logit_refine(caller, source, '_logit_marked'))
 
-SELECT * FROM _logit_binned_blocks('_logit_exact', bins, '_logit_cuts');
+    SELECT * FROM _logit_binned_blocks('_logit_exact', bins, '_logit_cuts');
 
 CREATE OR REPLACE MACRO _logit_bin_label(b) AS
 CASE
@@ -185,16 +203,17 @@ CASE
 END;
 
 CREATE OR REPLACE MACRO _logit_edges_result(bins) AS TABLE
-SELECT
-    t.grp,
-    0 AS position,
-    t.events + t.non_events AS n,
-    coalesce(e.edges, []) AS edges,
-    t.n_excluded,
-    CASE WHEN n = 0 THEN 'no rows' END AS note
-FROM _logit_totals(bins) AS t
-LEFT JOIN (SELECT grp, list(lowest ORDER BY bin ASC) AS edges FROM query_table(bins) WHERE bin > 1 GROUP BY grp) AS e
-    ON t.grp IS NOT DISTINCT FROM e.grp;
+    SELECT
+        t.grp,
+        0 AS position,
+        t.events + t.non_events AS n,
+        coalesce(e.edges, []) AS edges,
+        t.n_excluded,
+        CASE WHEN n = 0 THEN 'no rows' END AS note
+    FROM _logit_totals(bins) AS t
+    LEFT JOIN
+        (SELECT grp, list(lowest ORDER BY bin ASC) AS edges FROM query_table(bins) WHERE bin > 1 GROUP BY grp) AS e
+        ON t.grp IS NOT DISTINCT FROM e.grp;
 
 --- The edges that the binning rule gives a column, to store and apply to later data with `logit_bin` or `edges :=`.
 --- Each is the smallest value of a bin after the first, in the column's own type.
@@ -209,12 +228,13 @@ LEFT JOIN (SELECT grp, list(lowest ORDER BY bin ASC) AS edges FROM query_table(b
 ---   SELECT edges FROM logit_edges('t', x, bins := 3);
 ---   => [4, 5]
 CREATE OR REPLACE MACRO logit_edges(tbl, x, "by" := NULL, weight := 1, bins := 10, special := NULL) AS TABLE
-WITH _logit_rows AS NOT MATERIALIZED (
-    SELECT * FROM _logit_binnable('logit_edges', _logit_check_bins('logit_edges', tbl, bins), true, x, "by", weight, special)
-),
+    WITH _logit_rows AS NOT MATERIALIZED (
+        SELECT *
+        FROM _logit_binnable('logit_edges', _logit_check_bins('logit_edges', tbl, bins), true, x, "by", weight, special)
+    ),
 
-_logit_binned AS MATERIALIZED (SELECT * FROM _logit_bins('logit_edges', '_logit_rows', bins, NULL)),
+    _logit_binned AS MATERIALIZED (SELECT * FROM _logit_bins('logit_edges', '_logit_rows', bins, NULL)),
 
-_logit_result AS (SELECT * FROM _logit_edges_result('_logit_binned'))
+    _logit_result AS (SELECT * FROM _logit_edges_result('_logit_binned'))
 
-SELECT * FROM _logit_output('logit_edges', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_output('logit_edges', '_logit_rows', '_logit_result');

@@ -4,8 +4,12 @@
 CREATE OR REPLACE MACRO _logit_outsized(x, number) AS
 CASE
     WHEN regexp_matches(typeof(x), '^U?(BIG|HUGE)INT$') THEN abs(number) >= 2 ^ 53
-    WHEN regexp_matches(typeof(x), '^DECIMAL\((1[6-9]|[23].),') THEN abs(number) >= 10 ^ (15 - typeof(x)[12:-2]::INTEGER)
-    WHEN regexp_matches(typeof(x), '^(TIME|INTERVAL$)') THEN abs(number) >= 4e9 * regexp_matches(typeof(x), '^TIMESTAMP($| )')::INTEGER
+    WHEN
+        regexp_matches(typeof(x), '^DECIMAL\((1[6-9]|[23].),')
+        THEN abs(number) >= 10 ^ (15 - typeof(x)[12:-2]::INTEGER)
+    WHEN
+        regexp_matches(typeof(x), '^(TIME|INTERVAL$)')
+        THEN abs(number) >= 4e9 * regexp_matches(typeof(x), '^TIMESTAMP($| )')::INTEGER
     ELSE false
 END;
 
@@ -46,51 +50,62 @@ list_aggregate(
 -- Outsized values lie beyond all the others of their column, so their ranks, moved further out, stand in for them.
 -- On most tables this is planned away, or finds no row.
 CREATE OR REPLACE MACRO _logit_outsized_stack(wide, features) AS TABLE
-WITH _logit_with_outsized AS (
-    SELECT * FROM query(concat('FROM ', wide, ' WHERE ', _logit_each(features, '_logit_outsized({1}, _logit_number({1}))', ' OR ')))
-)
-
-SELECT
-    * REPLACE (
-        CASE WHEN value[1] THEN -1e20 ELSE 1e20 END
-        + 2 ^ 20 * dense_rank() OVER (PARTITION BY feature ORDER BY value[2] ASC) AS value
+    WITH _logit_with_outsized AS (
+        SELECT *
+        FROM
+            query(
+                concat(
+                    'FROM ', wide, ' WHERE ', _logit_each(features, '_logit_outsized({1}, _logit_number({1}))', ' OR ')
+                )
+            )
     )
-FROM query(_logit_stack_sql(
-    '_logit_with_outsized',
-    features,
-    'CASE WHEN _logit_outsized({1}, _logit_number({1})) THEN (_logit_number({1}) < 0, create_sort_key([{1}], ''ASC NULLS LAST'')) END',
-    1
-))
-WHERE value IS NOT NULL;
+
+    SELECT
+        * REPLACE (
+            CASE WHEN value[1] THEN -1e20 ELSE 1e20 END
+            + 2 ^ 20 * dense_rank() OVER (PARTITION BY feature ORDER BY value[2] ASC) AS value
+        )
+    FROM
+        query(_logit_stack_sql(
+            '_logit_with_outsized',
+            features,
+            'CASE WHEN _logit_outsized({1}, _logit_number({1})) '
+            'THEN (_logit_number({1}) < 0, create_sort_key([{1}], ''ASC NULLS LAST'')) END',
+            1
+        ))
+    WHERE value IS NOT NULL;
 
 -- One row: the origin of each feature's cells, which is NaN for a feature of categories.
 CREATE OR REPLACE MACRO _logit_feature_origins(wide, features) AS TABLE
-SELECT * FROM query(concat(
-    'SELECT [',
-    _logit_each(features, 'if(_logit_is_categorical(first({1})), ''NaN''::DOUBLE, _logit_origin(_logit_number({1})))', ', '),
-    '] AS origins FROM (FROM ', wide, ' LIMIT 2000)'
-));
+    SELECT * FROM query(concat(
+        'SELECT [',
+        _logit_each(
+            features, 'if(_logit_is_categorical(first({1})), ''NaN''::DOUBLE, _logit_origin(_logit_number({1})))', ', '
+        ),
+        '] AS origins FROM (FROM ', wide, ' LIMIT 2000)'
+    ));
 
 -- Rows as _logit_binnable gives them, one for each usable row and feature. `grp` is the group's `base` plus the
 -- feature's place in the list.
 CREATE OR REPLACE MACRO _logit_stack(wide, features, special, groups, origins) AS TABLE
-SELECT
-    g.base + s.feature AS grp,
-    s.event,
-    s.score,
-    s.weight,
-    NULL::DOUBLE AS extra,
-    g.arguments,
-    CASE WHEN _logit_special_code(s.score, special) IS NULL THEN s.score - k.origins[s.feature] ELSE 'NaN' END AS number,
-    coalesce(_logit_special_code(s.score, special), -isnan(k.origins[s.feature])::INTEGER) AS code
-FROM (
-    SELECT *, CASE WHEN NOT isnan(value) THEN value END AS score
+    SELECT
+        g.base + s.feature AS grp,
+        s.event,
+        s.score,
+        s.weight,
+        NULL::DOUBLE AS extra,
+        g.arguments,
+        CASE WHEN _logit_special_code(s.score, special) IS NULL THEN s.score - k.origins[s.feature] ELSE 'NaN' END
+            AS number,
+        coalesce(_logit_special_code(s.score, special), -isnan(k.origins[s.feature])::INTEGER) AS code
     FROM (
-        SELECT * FROM query(_logit_stack_sql(wide, features, '_logit_stacked({1}, _logit_number({1}))', 32))
-        WHERE value IS DISTINCT FROM _logit_marker()
-        UNION ALL
-        SELECT * FROM _logit_outsized_stack(wide, features)
-    )
-) AS s
-CROSS JOIN query_table(origins) AS k
-INNER JOIN query_table(groups) AS g ON _logit_same_group(s.grp, g.grp);
+        SELECT *, CASE WHEN NOT isnan(value) THEN value END AS score
+        FROM (
+            SELECT * FROM query(_logit_stack_sql(wide, features, '_logit_stacked({1}, _logit_number({1}))', 32))
+            WHERE value IS DISTINCT FROM _logit_marker()
+            UNION ALL
+            SELECT * FROM _logit_outsized_stack(wide, features)
+        )
+    ) AS s
+    CROSS JOIN query_table(origins) AS k
+    INNER JOIN query_table(groups) AS g ON _logit_same_group(s.grp, g.grp);

@@ -31,23 +31,23 @@ coalesce(
 );
 
 CREATE OR REPLACE MACRO _logit_interval_result(sums, level, baseline) AS TABLE
-SELECT
-    grp,
-    position,
-    n,
-    events,
-    auc,
-    std_error,
-    _logit_clamp(auc - margin, 0, 1) AS lower,
-    _logit_clamp(auc + margin, 0, 1) AS upper,
-    z,
-    logit_normal_sf(-z) AS p_value,
-    n_excluded,
-    _logit_delong_note(events, non_events, std_error) AS note
-FROM (
-    SELECT *, _logit_critical(level) * std_error AS margin, _logit_ratio(auc - baseline, std_error) AS z
-    FROM (SELECT *, _logit_delong_error(s, 1 - auc) AS std_error FROM _logit_rank_statistics(sums) AS s)
-);
+    SELECT
+        grp,
+        position,
+        n,
+        events,
+        auc,
+        std_error,
+        _logit_clamp(auc - margin, 0, 1) AS lower,
+        _logit_clamp(auc + margin, 0, 1) AS upper,
+        z,
+        logit_normal_sf(-z) AS p_value,
+        n_excluded,
+        _logit_delong_note(events, non_events, std_error) AS note
+    FROM (
+        SELECT *, _logit_critical(level) * std_error AS margin, _logit_ratio(auc - baseline, std_error) AS z
+        FROM (SELECT *, _logit_delong_error(s, 1 - auc) AS std_error FROM _logit_rank_statistics(sums) AS s)
+    );
 
 --- The AUC with DeLong's standard error and confidence interval, kept within [0, 1].
 ---
@@ -62,90 +62,108 @@ FROM (
 CREATE OR REPLACE MACRO logit_auc_interval(
     tbl, label, score, "by" := NULL, weight := 1, level := 0.95, baseline := NULL
 ) AS TABLE
-WITH _logit_rows AS NOT MATERIALIZED (
-    SELECT * FROM _logit_scored('logit_auc_interval', _logit_check_level('logit_auc_interval', tbl, level), label, score, "by", weight)
-),
+    WITH _logit_rows AS NOT MATERIALIZED (
+        SELECT *
+        FROM
+            _logit_scored(
+                'logit_auc_interval', _logit_check_level('logit_auc_interval', tbl, level), label, score, "by", weight
+            )
+    ),
 
-_logit_baseline AS (
-    SELECT _logit_require('logit_auc_interval', given::DOUBLE, given IS NULL OR given BETWEEN 0 AND 1, 'baseline must be an AUC from 0 to 1', given)
-    FROM (SELECT baseline AS given)
-),
+    _logit_baseline AS (
+        SELECT
+            _logit_require(
+                'logit_auc_interval',
+                given::DOUBLE,
+                given IS NULL OR given BETWEEN 0 AND 1,
+                'baseline must be an AUC from 0 to 1',
+                given
+            )
+        FROM (SELECT baseline AS given)
+    ),
 
-_logit_sums AS (SELECT * FROM _logit_rank_sums('logit_auc_interval', '_logit_rows', detail := true)),
+    _logit_sums AS (SELECT * FROM _logit_rank_sums('logit_auc_interval', '_logit_rows', detail := true)),
 
-_logit_result AS (SELECT * FROM _logit_interval_result('_logit_sums', level, (SELECT * FROM _logit_baseline)))
+    _logit_result AS (SELECT * FROM _logit_interval_result('_logit_sums', level, (SELECT * FROM _logit_baseline)))
 
-SELECT * FROM _logit_output('logit_auc_interval', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_output('logit_auc_interval', '_logit_rows', '_logit_result');
 
 -- Adds `wrong`: the weight of the other class on the wrong side of each row, ties counting half, up to a constant.
 -- An event has the non-events above it. A non-event has minus the events above it, in place of those below.
 CREATE OR REPLACE MACRO _logit_placements(source) AS TABLE
-SELECT
-    * EXCLUDE (events_above, non_events_above),
-    CASE WHEN event THEN non_events_above ELSE -events_above END AS wrong
-FROM (
     SELECT
-        *,
-        (sum(weight * event::TINYINT) OVER through)::DOUBLE - (sum(weight * event::TINYINT) OVER tied)::DOUBLE / 2 AS events_above,
-        CASE
-            WHEN _logit_unweighted(arguments) THEN (rank() OVER through - 1 + count(*) OVER through) / 2e0 - events_above
-            ELSE (sum(weight * (NOT event)::TINYINT) OVER through)::DOUBLE - (sum(weight * (NOT event)::TINYINT) OVER tied)::DOUBLE / 2
-        END AS non_events_above
-    FROM query_table(source)
-    WINDOW
-        through AS (PARTITION BY grp ORDER BY score DESC NULLS LAST RANGE UNBOUNDED PRECEDING),
-        tied AS (PARTITION BY grp ORDER BY score DESC NULLS LAST RANGE CURRENT ROW)
-);
-
--- Sums of each group: the pairs that each score gets wrong, and the squared differences of the placements.
-CREATE OR REPLACE MACRO _logit_sorted_pair_sums(source) AS TABLE
-WITH _logit_second AS (
-    SELECT grp, event, extra AS score, weight, arguments, wrong AS wrong_a FROM _logit_placements(source)
-)
-
-SELECT
-    grp,
-    _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
-    _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
-    count(*) - count(score) AS n_excluded,
-    sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong_a END) AS wrong_a,
-    sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong END) AS wrong_b,
-    sum(CASE WHEN event AND score IS NOT NULL THEN weight * (wrong - wrong_a) * (wrong - wrong_a) END) AS event_squares,
-    sum(CASE WHEN NOT event AND score IS NOT NULL THEN weight * (wrong - wrong_a) * (wrong - wrong_a) END) AS non_event_squares
-FROM _logit_placements('_logit_second') AS p
-GROUP BY grp;
-
--- register() replaces this one macro, to hand tables that fit in memory to NumPy.
-CREATE OR REPLACE MACRO _logit_pair_sums(source) AS TABLE
-SELECT * FROM _logit_sorted_pair_sums(source);
-
-CREATE OR REPLACE MACRO _logit_compare_result(sums, level) AS TABLE
-SELECT
-    grp,
-    0 AS position,
-    events + non_events AS n,
-    events,
-    1 - _logit_ratio(wrong_a, pairs) AS auc_a,
-    1 - _logit_ratio(wrong_b, pairs) AS auc_b,
-    difference,
-    std_error,
-    _logit_clamp(difference - margin, -1, 1) AS lower,
-    _logit_clamp(difference + margin, -1, 1) AS upper,
-    z,
-    _logit_two_sided_p(z) AS p_value,
-    n_excluded,
-    _logit_delong_note(events, non_events, std_error) AS note
-FROM (
-    SELECT *, _logit_critical(level) * std_error AS margin, _logit_ratio(difference, std_error) AS z
+        * EXCLUDE (events_above, non_events_above),
+        CASE WHEN event THEN non_events_above ELSE -events_above END AS wrong
     FROM (
         SELECT
             *,
-            events::DOUBLE * non_events AS pairs,
-            _logit_ratio(wrong_b - wrong_a, pairs) AS difference,
-            _logit_delong_error(s, difference) AS std_error
-        FROM _logit_or_empty(sums) AS s
+            (sum(weight * event::TINYINT) OVER through)::DOUBLE
+            - (sum(weight * event::TINYINT) OVER tied)::DOUBLE / 2 AS events_above,
+            CASE
+                WHEN
+                    _logit_unweighted(arguments)
+                    THEN (rank() OVER through - 1 + count(*) OVER through) / 2e0 - events_above
+                ELSE
+                    (sum(weight * (NOT event)::TINYINT) OVER through)::DOUBLE
+                    - (sum(weight * (NOT event)::TINYINT) OVER tied)::DOUBLE / 2
+            END AS non_events_above
+        FROM query_table(source)
+        WINDOW
+            through AS (PARTITION BY grp ORDER BY score DESC NULLS LAST RANGE UNBOUNDED PRECEDING),
+            tied AS (PARTITION BY grp ORDER BY score DESC NULLS LAST RANGE CURRENT ROW)
+    );
+
+-- Sums of each group: the pairs that each score gets wrong, and the squared differences of the placements.
+CREATE OR REPLACE MACRO _logit_sorted_pair_sums(source) AS TABLE
+    WITH _logit_second AS (
+        SELECT grp, event, extra AS score, weight, arguments, wrong AS wrong_a FROM _logit_placements(source)
     )
-);
+
+    SELECT
+        grp,
+        _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
+        _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
+        count(*) - count(score) AS n_excluded,
+        sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong_a END) AS wrong_a,
+        sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong END) AS wrong_b,
+        sum(CASE WHEN event AND score IS NOT NULL THEN weight * (wrong - wrong_a) * (wrong - wrong_a) END)
+            AS event_squares,
+        sum(CASE WHEN NOT event AND score IS NOT NULL THEN weight * (wrong - wrong_a) * (wrong - wrong_a) END)
+            AS non_event_squares
+    FROM _logit_placements('_logit_second') AS p
+    GROUP BY grp;
+
+-- register() replaces this one macro, to hand tables that fit in memory to NumPy.
+CREATE OR REPLACE MACRO _logit_pair_sums(source) AS TABLE
+    SELECT * FROM _logit_sorted_pair_sums(source);
+
+CREATE OR REPLACE MACRO _logit_compare_result(sums, level) AS TABLE
+    SELECT
+        grp,
+        0 AS position,
+        events + non_events AS n,
+        events,
+        1 - _logit_ratio(wrong_a, pairs) AS auc_a,
+        1 - _logit_ratio(wrong_b, pairs) AS auc_b,
+        difference,
+        std_error,
+        _logit_clamp(difference - margin, -1, 1) AS lower,
+        _logit_clamp(difference + margin, -1, 1) AS upper,
+        z,
+        _logit_two_sided_p(z) AS p_value,
+        n_excluded,
+        _logit_delong_note(events, non_events, std_error) AS note
+    FROM (
+        SELECT *, _logit_critical(level) * std_error AS margin, _logit_ratio(difference, std_error) AS z
+        FROM (
+            SELECT
+                *,
+                events::DOUBLE * non_events AS pairs,
+                _logit_ratio(wrong_b - wrong_a, pairs) AS difference,
+                _logit_delong_error(s, difference) AS std_error
+            FROM _logit_or_empty(sums) AS s
+        )
+    );
 
 --- DeLong's paired test of two scores on the same rows: those where both exist. `difference` is `auc_a - auc_b`, and
 --- `p_value` is two-sided.
@@ -158,15 +176,24 @@ FROM (
 ---   WITH scored (y, champion, challenger) AS (VALUES (1, 0.7, 9), (0, 0.2, 1), (1, 0.3, 8), (0, 0.5, 2))
 ---   SELECT difference, z FROM logit_auc_compare('scored', y, challenger, champion);
 ---   => 0.25, 0.7071068
-CREATE OR REPLACE MACRO logit_auc_compare(tbl, label, score_a, score_b, "by" := NULL, weight := 1, level := 0.95) AS TABLE
-WITH _logit_rows AS NOT MATERIALIZED (
-    SELECT * FROM _logit_paired(
-        'logit_auc_compare', _logit_check_level('logit_auc_compare', tbl, level), label, score_a, 'score_b', score_b, "by", weight
-    )
-),
+CREATE OR REPLACE MACRO logit_auc_compare(
+    tbl, label, score_a, score_b, "by" := NULL, weight := 1, level := 0.95
+) AS TABLE
+    WITH _logit_rows AS NOT MATERIALIZED (
+        SELECT * FROM _logit_paired(
+            'logit_auc_compare',
+            _logit_check_level('logit_auc_compare', tbl, level),
+            label,
+            score_a,
+            'score_b',
+            score_b,
+            "by",
+            weight
+        )
+    ),
 
-_logit_sums AS MATERIALIZED (SELECT * FROM _logit_pair_sums('_logit_rows')),
+    _logit_sums AS MATERIALIZED (SELECT * FROM _logit_pair_sums('_logit_rows')),
 
-_logit_result AS (SELECT * FROM _logit_compare_result('_logit_sums', level))
+    _logit_result AS (SELECT * FROM _logit_compare_result('_logit_sums', level))
 
-SELECT * FROM _logit_output('logit_auc_compare', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_output('logit_auc_compare', '_logit_rows', '_logit_result');

@@ -5,18 +5,30 @@ CREATE OR REPLACE MACRO _logit_at(matrix, size, i, j) AS
 matrix[i * (size + 1) + j + 1];
 
 -- Sweeps the `pivots` in turn (Goodnight 1979). For the swept block A and the border g, that leaves -inverse(A) in the
--- block, inverse(A) g in the border and -g' inverse(A) g in the corner; other terms keep what the block does not explain.
+-- block, inverse(A) g in the border and -g' inverse(A) g in the corner; other terms keep what the block does
+-- not explain.
 -- A pivot that the earlier ones explain, against the diagonal of `original`, is redundant: its row and column become 0.
 CREATE OR REPLACE MACRO _logit_sweep_matrix(matrix, size, pivots, original) AS
 list_reduce(
     pivots,
     lambda m, k: CASE
-        WHEN _logit_at(m, size, k, k) > 1e-11 * _logit_at(original, size, k, k) THEN list_transform(m, lambda v, place: CASE
-            WHEN (place - 1) // (size + 1) = k THEN CASE WHEN (place - 1) % (size + 1) = k THEN -1 ELSE v END / _logit_at(m, size, k, k)
-            WHEN (place - 1) % (size + 1) = k THEN v / _logit_at(m, size, k, k)
-            ELSE v - _logit_at(m, size, (place - 1) // (size + 1), k) / _logit_at(m, size, k, k) * _logit_at(m, size, k, (place - 1) % (size + 1))
-        END)
-        ELSE list_transform(m, lambda v, place: CASE WHEN k IN ((place - 1) // (size + 1), (place - 1) % (size + 1)) THEN 0 ELSE v END)
+        WHEN _logit_at(m, size, k, k) > 1e-11 * _logit_at(original, size, k, k)
+            THEN list_transform(m, lambda v, place: CASE
+                WHEN
+                    (place - 1) // (size + 1) = k
+                    THEN CASE WHEN (place - 1) % (size + 1) = k THEN -1 ELSE v END / _logit_at(m, size, k, k)
+                WHEN (place - 1) % (size + 1) = k THEN v / _logit_at(m, size, k, k)
+                ELSE
+                    v
+                    - _logit_at(m, size, (place - 1) // (size + 1), k)
+                    / _logit_at(m, size, k, k)
+                    * _logit_at(m, size, k, (place - 1) % (size + 1))
+            END)
+        ELSE
+            list_transform(
+                m,
+                lambda v, place: CASE WHEN k IN ((place - 1) // (size + 1), (place - 1) % (size + 1)) THEN 0 ELSE v END
+            )
     END,
     matrix
 );

@@ -5,17 +5,28 @@
 --
 -- `points` has a row for each fit: id, grp, size, beta (by slot), centres and `sampled`, which picks the rows to read.
 
--- The rows that each point reads, with centred features d1, d2, ..., the slots s1, s2, ... of their levels, and log-odds.
+-- The rows that each point reads, with centred features d1, d2, ..., the slots s1, s2, ... of their levels, and
+-- log-odds.
 CREATE OR REPLACE MACRO _logit_rows_at_sql(design, points, terms, numeric, categorical, sampled) AS
 concat(
     'SELECT p.id, r.event, r.weight::DOUBLE AS weight, r.checksum', _logit_each(numeric, ', r.x{0} - p.m{0} AS d{0}'),
     _logit_each(categorical, ', l{0}.slot AS s{0}'),
-    ', r.shift + p.b0', _logit_each(numeric, ' + p.b{0} * (r.x{0} - p.m{0})'), _logit_each(categorical, ' + l{0}.b'), ' AS log_odds ',
-    'FROM ', design, ' AS r JOIN (SELECT id, grp, beta[1] AS b0', _logit_each(numeric, ', beta[{0} + 1] AS b{0}, centres[{0}] AS m{0}'),
+    ', r.shift + p.b0',
+    _logit_each(numeric, ' + p.b{0} * (r.x{0} - p.m{0})'),
+    _logit_each(categorical, ' + l{0}.b'),
+    ' AS log_odds ',
+    'FROM ',
+    design,
+    ' AS r JOIN (SELECT id, grp, beta[1] AS b0',
+    _logit_each(numeric, ', beta[{0} + 1] AS b{0}, centres[{0}] AS m{0}'),
     ' FROM ', points, ' WHERE sampled = ', sampled, ') AS p ON _logit_same_group(r.grp, p.grp)',
     _logit_each(categorical, concat(
-        ' LEFT JOIN (SELECT q.id, t.key, t.slot::SMALLINT AS slot, q.beta[t.slot] AS b FROM ', terms, ' AS t JOIN ', points,
-        ' AS q ON t.grp IS NOT DISTINCT FROM q.grp WHERE t.place = {0}) AS l{0} ON l{0}.id = p.id AND l{0}.key = hash(r.c{0})'
+        ' LEFT JOIN (SELECT q.id, t.key, t.slot::SMALLINT AS slot, q.beta[t.slot] AS b FROM ',
+        terms,
+        ' AS t JOIN ',
+        points,
+        ' AS q ON t.grp IS NOT DISTINCT FROM q.grp WHERE t.place = {0}) AS l{0} ',
+        'ON l{0}.id = p.id AND l{0}.key = hash(r.c{0})'
     )),
     ' WHERE r.usable'
 );
@@ -23,7 +34,9 @@ concat(
 -- `firsts` is the weighted sum of 1, d1, d2, ...; `dense` is the lower triangle of the numeric block, border first.
 CREATE OR REPLACE MACRO _logit_patterns_sql(rows_sql, numeric, categorical) AS
 concat(
-    'SELECT id, [', _logit_each(categorical, 's{0}', ', '), ']::SMALLINT[] AS slots, count(*) AS n_rows, max(checksum) AS checksum, ',
+    'SELECT id, [',
+    _logit_each(categorical, 's{0}', ', '),
+    ']::SMALLINT[] AS slots, count(*) AS n_rows, max(checksum) AS checksum, ',
     'count_if(event) AS event_rows, sum(weight * ln(chance)) AS log_likelihood, sum(residual) AS residual, ',
     '[sum(w)', _logit_each(numeric, ', sum(w{0})'), '] AS firsts, [sum(residual), sum(w)',
     list_aggregate(
@@ -37,77 +50,96 @@ concat(
     ' FROM (SELECT *, odds * miss AS chance, weight * miss * (odds * miss) AS w, weight * miss * side AS residual',
     ' FROM (SELECT *, 1 / (1 + odds) AS miss',
     ' FROM (SELECT *, exp(_logit_clamp(side * log_odds, -700, 700)) AS odds',
-    ' FROM (SELECT *, 2 * event::DOUBLE - 1 AS side FROM (', rows_sql, ')))))) GROUP BY id', _logit_each(categorical, ', s{0}')
+    ' FROM (SELECT *, 2 * event::DOUBLE - 1 AS side FROM (',
+    rows_sql,
+    ')))))) GROUP BY id',
+    _logit_each(categorical, ', s{0}')
 );
 
 -- One row a point: id, log_likelihood, `information` with the gradient as its border, and what shows the rows read.
 CREATE OR REPLACE MACRO _logit_moments(design, sample, points, terms, numeric, categorical) AS TABLE
-WITH patterns AS MATERIALIZED (
-    SELECT * FROM query(_logit_patterns_sql(
-        concat_ws(
-            ' UNION ALL ',
-            _logit_rows_at_sql(design, points, terms, numeric, categorical, false),
-            CASE WHEN sample IS NOT NULL THEN _logit_rows_at_sql(sample, points, terms, numeric, categorical, true) END
-        ),
-        numeric,
-        categorical
-    ))
-),
+    WITH patterns AS MATERIALIZED (
+        SELECT * FROM query(_logit_patterns_sql(
+            concat_ws(
+                ' UNION ALL ',
+                _logit_rows_at_sql(design, points, terms, numeric, categorical, false),
+                CASE
+                    WHEN sample IS NOT NULL THEN _logit_rows_at_sql(sample, points, terms, numeric, categorical, true)
+                END
+            ),
+            numeric,
+            categorical
+        ))
+    ),
 
-triangle AS (
-    SELECT id, i, j, sum(value) AS value
-    FROM (
-        SELECT
-            id,
-            unnest(flatten(list_transform(range(1, len(numeric) + 2), lambda r: list_transform(range(r + 1), lambda c: r)))) AS i,
-            unnest(flatten(list_transform(range(1, len(numeric) + 2), lambda r: range(r + 1)))) AS j,
-            unnest(dense) AS value
-        FROM patterns
-        UNION ALL
-        SELECT
-            id,
-            slot AS i,
-            unnest(range(len(numeric) + 2) || slots[:place]) AS j,
-            unnest(list_resize([residual] || firsts, len(numeric) + 2 + place, firsts[1])) AS value
-        FROM (SELECT *, unnest(slots) AS slot, unnest(range(1, len(categorical) + 1)) AS place FROM patterns)
+    triangle AS (
+        SELECT id, i, j, sum(value) AS value
+        FROM (
+            SELECT
+                id,
+                unnest(
+                    flatten(
+                        list_transform(range(1, len(numeric) + 2), lambda r: list_transform(range(r + 1), lambda c: r))
+                    )
+                ) AS i,
+                unnest(flatten(list_transform(range(1, len(numeric) + 2), lambda r: range(r + 1)))) AS j,
+                unnest(dense) AS value
+            FROM patterns
+            UNION ALL
+            SELECT
+                id,
+                slot AS i,
+                unnest(range(len(numeric) + 2) || slots[:place]) AS j,
+                unnest(list_resize([residual] || firsts, len(numeric) + 2 + place, firsts[1])) AS value
+            FROM (SELECT *, unnest(slots) AS slot, unnest(range(1, len(categorical) + 1)) AS place FROM patterns)
+        )
+        GROUP BY id, i, j
+    ),
+
+    matrices AS (
+        SELECT g.id, list(coalesce(t.value, 0) ORDER BY g.place ASC) AS information
+        FROM (SELECT id, size + 1 AS width, unnest(range(width * width)) AS place FROM query_table(points)) AS g
+        LEFT JOIN triangle AS t
+            ON
+                g.id = t.id
+                AND t.i = greatest(g.place // g.width, g.place % g.width)
+                AND t.j = least(g.place // g.width, g.place % g.width)
+        GROUP BY g.id
     )
-    GROUP BY id, i, j
-),
 
-matrices AS (
-    SELECT g.id, list(coalesce(t.value, 0) ORDER BY g.place ASC) AS information
-    FROM (SELECT id, size + 1 AS width, unnest(range(width * width)) AS place FROM query_table(points)) AS g
-    LEFT JOIN triangle AS t
-        ON g.id = t.id AND t.i = greatest(g.place // g.width, g.place % g.width) AND t.j = least(g.place // g.width, g.place % g.width)
-    GROUP BY g.id
-)
-
-SELECT m.*, s.log_likelihood, s.seen
-FROM matrices AS m
-LEFT JOIN (
-    SELECT id, sum(log_likelihood) AS log_likelihood, (sum(n_rows), sum(event_rows), max(checksum)) AS seen
-    FROM patterns
-    GROUP BY id
-) AS s ON m.id = s.id;
+    SELECT m.*, s.log_likelihood, s.seen
+    FROM matrices AS m
+    LEFT JOIN (
+        SELECT id, sum(log_likelihood) AS log_likelihood, (sum(n_rows), sum(event_rows), max(checksum)) AS seen
+        FROM patterns
+        GROUP BY id
+    ) AS s ON m.id = s.id;
 
 -- One point for each group and model. `held` lists the features that a model holds at zero, and so its `free` slots.
 CREATE OR REPLACE MACRO _logit_points(summary, terms, held) AS TABLE
-SELECT
-    (row_number() OVER ())::INTEGER AS id,
-    s.*,
-    t.* EXCLUDE (grp),
-    (s.n_rows::HUGEINT, s.event_rows::HUGEINT, s.checksum) AS expected
-FROM query_table(summary) AS s
-INNER JOIN (
     SELECT
-        grp,
-        model,
-        count(*) AS size,
-        list(term ORDER BY slot ASC) AS names,
-        list(feature_no ORDER BY slot ASC) AS feature_nos,
-        list(reach ORDER BY slot ASC) AS reach,
-        list(slot ORDER BY feature_no ASC, slot ASC) FILTER (NOT is_reference AND _logit_place_of(held[model], feature) IS NULL) AS free,
-        coalesce(list(slot ORDER BY feature_no ASC, slot ASC) FILTER (NOT is_reference AND _logit_place_of(held[model], feature) IS NOT NULL), []) AS fixed
-    FROM query_table(terms), (SELECT unnest(range(1, len(held) + 1)) AS model)
-    GROUP BY grp, model
-) AS t ON s.grp IS NOT DISTINCT FROM t.grp;
+        (row_number() OVER ())::INTEGER AS id,
+        s.*,
+        t.* EXCLUDE (grp),
+        (s.n_rows::HUGEINT, s.event_rows::HUGEINT, s.checksum) AS expected
+    FROM query_table(summary) AS s
+    INNER JOIN (
+        SELECT
+            grp,
+            model,
+            count(*) AS size,
+            list(term ORDER BY slot ASC) AS names,
+            list(feature_no ORDER BY slot ASC) AS feature_nos,
+            list(reach ORDER BY slot ASC) AS reach,
+            list(slot ORDER BY feature_no ASC, slot ASC) FILTER (
+                NOT is_reference AND _logit_place_of(held[model], feature) IS NULL
+            ) AS free,
+            coalesce(
+                list(slot ORDER BY feature_no ASC, slot ASC) FILTER (
+                    NOT is_reference AND _logit_place_of(held[model], feature) IS NOT NULL
+                ),
+                []
+            ) AS fixed
+        FROM query_table(terms), (SELECT unnest(range(1, len(held) + 1)) AS model)
+        GROUP BY grp, model
+    ) AS t ON s.grp IS NOT DISTINCT FROM t.grp;

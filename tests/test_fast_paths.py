@@ -88,7 +88,9 @@ def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
     listed = "".join(f", {name} := {value}" for name, value in options.items())
     for connection in (con, registered):
         put(connection, **data)
-        aggregate = f"SELECT logit_auc(y, p, w) AS auc, logit_ks(y, p, w) AS ks FROM t {'GROUP BY g ORDER BY g' * grouped}"
+        aggregate = (
+            f"SELECT logit_auc(y, p, w) AS auc, logit_ks(y, p, w) AS ks FROM t {'GROUP BY g ORDER BY g' * grouped}"
+        )
         check(rows(connection, aggregate), [{k: group["metrics"][k] for k in ("auc", "ks")} for group in wanted])
     for name in wanted[0]:
         columns, answer = "ypq" if name == "auc_compare" else "yp", [group[name] for group in wanted]
@@ -131,7 +133,10 @@ def test_threaded_kernels_equal_the_sql(con, registered, monkeypatch, weights):
     for name, columns in [("metrics", "yp"), ("auc_interval", "yp"), ("auc_compare", "ypq")]:
         for by in (None, "g"):
             found = getattr(dl, name)("t", *columns, by=by, weight=None if weights == "none" else "w", con=registered)
-            check(dicts(found), rows(con, f"FROM logit_{name}('t', {', '.join(columns)}, by := {by or 'NULL'}, weight := w)"))
+            check(
+                dicts(found),
+                rows(con, f"FROM logit_{name}('t', {', '.join(columns)}, by := {by or 'NULL'}, weight := w)"),
+            )
 
 
 def test_large_tables_with_missing_rows_and_one_class_groups(con, registered):

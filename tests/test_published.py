@@ -4,7 +4,17 @@ import pytest
 import statsmodels.formula.api as smf
 from support import check, column, one, printed, put, rows
 
-BANK = "credit_score male tenure balance products_number credit_card active_member estimated_salary age".split()
+BANK = [
+    "credit_score",
+    "male",
+    "tenure",
+    "balance",
+    "products_number",
+    "credit_card",
+    "active_member",
+    "estimated_salary",
+    "age",
+]
 
 
 def figures(**values):

@@ -92,7 +92,8 @@ def _stability(call: Call, local: Connection, by: list[str], current: Reading, r
 def _check_covered(call: Call) -> None:
     if call.name not in COVERED:
         raise LogitError(
-            f"{call.macro}: this helper needs the table in DuckDB. In Spark and PostgreSQL there are: {', '.join(COVERED)}."
+            f"{call.macro}: this helper needs the table in DuckDB. "
+            f"In Spark and PostgreSQL there are: {', '.join(COVERED)}."
         )
     if call.name == "thresholds" and call.options["thresholds"] is None:
         raise LogitError(f"{call.macro}: a row for every score needs the table in DuckDB. Pass a list of thresholds.")
@@ -103,7 +104,7 @@ def _check_covered(call: Call) -> None:
 def evaluate(call: Call, con: Engine) -> Relation:
     """The helper's result. The remote work is done now, and the relation holds only its summary."""
     _check_covered(call)
-    options = {
+    options: dict[str, Any] = {
         name: list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
         for name, value in call.options.items()
     }
@@ -122,7 +123,7 @@ def evaluate(call: Call, con: Engine) -> Relation:
         case "likelihood":
             return _finish(
                 call, local, call.name, by, Fetched(table.fetch(rows.likelihood_sums(float(options["clip"]))))
-            )  # type: ignore[arg-type]
+            )
         case "ks":
             return _finish(call, local, call.name, by, Fetched(table.fetch(rows.widest_gap())))
         case "confusion" | "thresholds":
