@@ -1,0 +1,66 @@
+"""Runs the examples in the README and the manual. The reference page holds those of the doc comments."""
+
+import re
+import runpy
+import shlex
+import shutil
+from decimal import Decimal, InvalidOperation
+
+import pytest
+from support import ROOT, printed
+
+import duckdb_logit as dl
+from duckdb_logit.cli import main
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def shown(line):
+    """The values of a `-- =>` line. Numbers match to their printed digits, and anything else as text."""
+    for text in re.findall(r"\[.*?\]|[^, ][^,]*", line):
+        try:
+            Decimal(text)
+            yield printed(text)
+        except InvalidOperation:
+            yield text
+
+
+def test_the_reference_page_is_current():
+    written = runpy.run_path(str(ROOT / "docs/make_reference.py"))["page"]()
+    assert (ROOT / "docs/reference.md").read_text() == written, "run python docs/make_reference.py"
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "-- =>" in page.read_text()], ids=lambda page: page.name)
+def test_sql_examples_give_what_they_show(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    with dl.connect() as con:
+        for block in blocks(page, "sql"):
+            found = con.execute(block).fetchall()
+            if lines := re.findall(r"^-- => (.*)", block, flags=re.MULTILINE):
+                values = [[float(v) if isinstance(v, int | float | Decimal) else str(v) for v in row] for row in found]
+                assert values == [list(shown(line)) for line in lines], block
+
+
+def test_the_python_page_runs(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("dbt"))
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(ROOT / "README.md", "python") + blocks(ROOT / "docs/python.md", "python")), {})
+    assert "ROC curve" in (tmp_path / "report.html").read_text()
+
+
+def test_the_readmes_command_prints_a_report(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    command = re.search(r"duckdb-logit (report .*)", blocks(ROOT / "README.md", "sh")[0])[1]
+    assert main(shlex.split(command)) == 0
+    assert "Association of scores and outcomes" in capsys.readouterr().out
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
