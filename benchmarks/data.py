@@ -19,7 +19,7 @@ def _store(con: duckdb.DuckDBPyConnection, name: str, **columns: np.ndarray) -> 
 
 
 def create(con: duckdb.DuckDBPyConnection, size: int, folder: Path) -> None:
-    """`t` has `size` rows. The tables of 10 features have a fifth as many, and that of 50 a fiftieth, but at least 1,000."""
+    """`t` has `size` rows. Tables of 10 features have a fifth as many, and that of 50 a fiftieth, or 1,000."""
     random = np.random.default_rng(size)
 
     def draw(p: np.ndarray) -> np.ndarray:

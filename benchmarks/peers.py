@@ -1,4 +1,4 @@
-"""How other tools do each job. Each takes the fetched Polars frame, and returns the figure that we are checked against."""
+"""How other tools do each job. Each takes the fetched Polars frame, and returns a figure to check ours against."""
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,7 @@ def mcfadden(d):
 def _deciles(d, name, *sums):
     """Quantile bins, which can differ from ours by a row at each edge, and by more where values tie."""
     bins = pl.col(name).qcut(10, allow_duplicates=True, left_closed=True).alias("bin")
-    return d.lazy().group_by(bins).agg(n=pl.len(), events=pl.col("y").sum(), *sums)
+    return d.lazy().group_by(bins).agg(*sums, n=pl.len(), events=pl.col("y").sum())
 
 
 def _iv(events, n):

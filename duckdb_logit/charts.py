@@ -199,7 +199,6 @@ def drift(result: Result) -> Chart:
     """The share of the reference and current rows in each bin, from `dl.psi_bins`."""
     figure, axes = _bars(_only(result, "bin"), "Share of rows", ["reference_share", "current_share"], "psi")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(
-        axes.containers, ["Reference", "Current"], loc="outside upper right", ncols=2, fontsize=9, frameon=False
-    )
+    bars: list[Any] = axes.containers
+    figure.legend(bars, ["Reference", "Current"], loc="outside upper right", ncols=2, fontsize=9, frameon=False)
     return figure

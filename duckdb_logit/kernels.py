@@ -186,11 +186,9 @@ def table_sums(table: Arrow, detail: bool) -> RankSums:
     batches = [[np.from_dlpack(column) for column in batch.columns] for batch in table.to_batches()]
 
     def rows(side: int) -> Rows:
-        chosen = [np.flatnonzero(batch[0] == side) for batch in batches]
+        chosen = [(batch, np.flatnonzero(batch[0] == side)) for batch in batches]
         columns = [
-            np.concatenate(
-                [batch[i].take(places) for batch, places in zip(batches, chosen, strict=True)] or [np.empty(0)]
-            )
+            np.concatenate([batch[i].take(places) for batch, places in chosen] or [np.empty(0)])
             for i in range(1, table.num_columns)
         ]
         return Rows(columns[0], columns[1] if len(columns) > 1 else None)

@@ -61,7 +61,8 @@ def test_best_threshold_equals_a_full_search(con, criterion, limits):
         return None
 
     options = "".join(f", {name} := {value}" for name, value in limits.items())
-    sql = f"FROM logit_best_threshold('t', y, p, weight := w, criterion := '{criterion}', fp_cost := 2, fn_cost := loss{options})"
+    options += f", criterion := '{criterion}', fp_cost := 2, fn_cost := loss"
+    sql = f"FROM logit_best_threshold('t', y, p, weight := w{options})"
     check(one(con, sql), oracles.highest_best(d, merit))
 
 

@@ -102,7 +102,8 @@ def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
 def rows_sorted_by_key(con):
     """How many rows went through the packed sort."""
     plan = con.execute("EXPLAIN (ANALYZE, FORMAT json) FROM logit_auc('t', y, p)").fetchall()[0][1]
-    sql = "SELECT max((value->>'intermediate_rows')::INT) FROM json_tree(?) WHERE value->>'type' = 'WINDOW' AND (value->>'extra_info') LIKE '%ORDER BY %key%'"
+    sql = """SELECT max((value->>'intermediate_rows')::INT) FROM json_tree(?)
+        WHERE value->>'type' = 'WINDOW' AND (value->>'extra_info') LIKE '%ORDER BY %key%'"""
     return con.execute(sql, [plan]).fetchall()[0][0]
 
 

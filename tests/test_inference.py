@@ -51,7 +51,7 @@ def test_delong_without_variance_gives_no_test(con):
 
 @pytest.fixture(scope="module")
 def trials():
-    """Many samples in which each null hypothesis is true. The classes are unit normals one apart, so the log-odds is linear."""
+    """Samples in which each null hypothesis is true. The classes are unit normals one apart."""
     random = np.random.default_rng(2027)
     y = random.random(TRIALS * SIZE) < 0.3
     a, b, noise = random.normal(size=(3, len(y))) + [[1], [1], [0]] * y

@@ -309,7 +309,7 @@ def test_aggregates_equal_the_oracle_under_rollup(con, registered, name, kernels
     con.register("_incoming", d.rename(columns={"y": "x", "p": "step", "w": "amounts", "x": "y"}))
     con.execute("CREATE OR REPLACE TEMP TABLE t AS FROM _incoming ORDER BY z")
     con.execute(
-        "INSERT INTO t (g, x, step, amounts) VALUES (6, 1, 'NaN', 1), (6, NULL, 0.5, 1), (6, 1, 0.5, NULL), (6, 1, 0, 0)"
+        "INSERT INTO t (g, x, step, amounts) VALUES (6, 1, 'NaN', 1), (6, NULL, 1, 1), (6, 1, 1, NULL), (6, 1, 0, 0)"
     )
     found = rows(con, f"SELECT g, logit_{name}(x, step, weight := amounts) AS v FROM t GROUP BY ROLLUP (g) ORDER BY g")
     oracle = getattr(oracles, AGGREGATES[name])

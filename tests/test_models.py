@@ -120,7 +120,8 @@ def fitted(con):
     d["y"] = (random.random(400) < sigmoid(d.z + (d.kind == "b"))) * 1
     put(con, **d)
     con.execute(
-        "CREATE TEMP TABLE m AS FROM logit_regression('t', y, ['z', 'kind'], categorical := ['kind'], reference := {'kind': 'c'})"
+        "CREATE TEMP TABLE m AS FROM logit_regression('t', y, ['z', 'kind'], categorical := ['kind'], "
+        "reference := {'kind': 'c'})"
     )
     return d
 

@@ -66,7 +66,8 @@ def test_users_text_stays_text(report):
 def test_a_browser_runs_nothing_and_shows_the_text(report, tmp_path):
     browser = shutil.which("chromium") or unavailable("Chromium is not installed")
     report.save(tmp_path / "a.html")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     command = [browser, *flags.split(), *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={tmp_path}/profile"]
     shown = subprocess.run(
         [*command, "--dump-dom", (tmp_path / "a.html").as_uri()], capture_output=True, text=True, timeout=120

@@ -89,9 +89,8 @@ def read(call: Call, table: RemoteTable, local: Connection, groups: list[str], w
     elif not _is_number(kind) and not pa.types.is_boolean(kind):
         value, number = f"{value}::TEXT", "0::DOUBLE"
     if width := call.options.get("binwidth"):
-        value = number = (
-            f"CASE WHEN ABS({number}) < 'infinity'::DOUBLE THEN FLOOR({number} / {constant(width)})::DOUBLE ELSE {number} END"
-        )
+        floored = f"FLOOR({number} / {constant(width)})::DOUBLE"
+        value = number = f"CASE WHEN ABS({number}) < 'infinity'::DOUBLE THEN {floored} ELSE {number} END"
     whole = pa.types.is_integer(kinds["weight"]) or pa.types.is_boolean(kinds["weight"])
     by = [_sql(call, table, "by", text) for text in groups]
     reading = Reading(

@@ -88,7 +88,7 @@ def report(
 ) -> Report:
     """The whole validation of a score. With `features` and no `score`, a logistic regression is fitted first.
 
-    `challenger` is a second score to compare, `by` gives the segments, and `reference` is a table to measure drift from.
+    `challenger` is a second score to compare, `by` gives the segments, and `reference` is the base for drift.
     """
     source, reference = (table.read_all() if hasattr(table, "read_all") else table for table in (source, reference))
     request = Request(

@@ -60,14 +60,14 @@ class Collector:
     def fit(self) -> None:
         given = self.request
         arguments = (given.source, given.label, given.features)
-        for name, helper in [("coefficients", models.regression), ("tests", models.tests)]:
-            self.results[name] = self.run(helper, *arguments, categorical=given.categorical)
+        self.results["coefficients"] = self.run(models.regression, *arguments, categorical=given.categorical)
+        self.results["tests"] = self.run(models.tests, *arguments, categorical=given.categorical)
         if len(self.results["coefficients"]) > len(given.features) + 1:
             self.results["effects"] = self.run(models.effect_tests, *arguments, categorical=given.categorical)
 
     @contextmanager
     def predicted(self) -> Iterator[None]:
-        """Stores the source with the fitted probabilities, and with the reference set aside, for the time being."""
+        """Stores the source with its fitted probabilities, for as long as they are being evaluated."""
         import pyarrow as pa
 
         name = f"_logit_report_{uuid.uuid4().hex}"
@@ -77,7 +77,9 @@ class Collector:
         # The table may have a column named probability of its own, so the rows are scored as one struct each.
         listed = ", ".join(map(identifier, features))
         fitted = self.results["coefficients"][0]["estimate"] is not None
-        sql = f"""WITH _logit_packed AS (SELECT _logit_row, {listed} FROM query_table({literal(table.name)}) AS _logit_row)
+        sql = f"""WITH _logit_packed AS (
+                SELECT _logit_row, {listed} FROM query_table({literal(table.name)}) AS _logit_row
+            )
             SELECT _logit_row.*, CASE WHEN {fitted} THEN probability ELSE 0 END AS _logit_fitted
             FROM logit_predictions('_logit_packed', '_logit_frame_1', {literal(features)})"""
         query(self.con, f"CREATE TEMP TABLE {name} AS {sql}", table.frame, model)

@@ -67,7 +67,8 @@ _PLAIN = [
     (
         "likelihood",
         "Fit statistics",
-        "log_likelihood null_log_likelihood log_loss brier mcfadden_r2 cox_snell_r2 nagelkerke_r2 tjur_r2 lr_chi2 aic bic",
+        "log_likelihood null_log_likelihood log_loss brier mcfadden_r2 cox_snell_r2 nagelkerke_r2 tjur_r2 "
+        "lr_chi2 aic bic",
     ),
     (
         "best_threshold",
@@ -124,14 +125,8 @@ def figure(value: object) -> str:
         return "-"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
-    if isinstance(value, float | Decimal):
-        return (
-            f"{value:,.4f}"
-            if value == 0 or 1e-3 <= abs(value) < 1e15
-            else f"{float(value):.2e}"
-            if math.isfinite(value)
-            else str(value)
-        )
+    if isinstance(value, float | Decimal) and math.isfinite(number := float(value)):
+        return f"{number:,.4f}" if number == 0 or 1e-3 <= abs(number) < 1e15 else f"{number:.2e}"
     return str(value)
 
 

@@ -1,0 +1,73 @@
+"""Runs every table macro on Parquet under a memory limit, at two sizes, and prints a Markdown table.
+
+python benchmarks/limits.py [--rows 10000000 100000000] [--memory 1GB] [--only REGEX] [--helpers]
+"""
+
+import argparse
+import re
+import tempfile
+
+import duckdb
+from measuring import header, measure, row
+
+import duckdb_logit as dl
+from duckdb_logit.macros import macros
+from duckdb_logit.quoting import literal
+
+ON_SCORE = ("t", "y", "p")
+CALLS = {
+    **dict.fromkeys(("metrics", "association", "auc", "ks", "average_precision", "roc", "counts"), ON_SCORE),
+    **dict.fromkeys(("confusion", "thresholds", "best_threshold", "likelihood", "woe", "iv", "gains"), ON_SCORE),
+    **dict.fromkeys(("auc_interval", "calibration", "hosmer_lemeshow", "calibration_test"), ON_SCORE),
+    **dict.fromkeys(("screen", "regression", "tests", "effect_tests"), ("t", "y", ["x", "q"])),
+    **dict.fromkeys(("psi", "psi_bins"), ("t", "t", "p")),
+    "lr_test": ("t", "y", "q", "p", 1),
+    "edges": ("t", "p"),
+    "auc_compare": ("t", "y", "p", "q"),
+    "grade_test": ("t", "y", "p", "floor(10 * p)"),
+    "score_test": ("t", "y", "p", ["x"], ["q"]),
+    "wald_test": ("t", "y", "model", ["x"]),
+    "predictions": ("t", "model", ["x"]),
+}
+TABLE = """SELECT x, 1 / (1 + exp(1 - x)) AS p, hash(i, 2) / 2 ^ 64 AS q, hash(-i) / 2 ^ 64 < p AS y
+    FROM (SELECT i, 4 * (hash(i + 10 ^ 9) + 0e0) / 2 ^ 64 - 2 AS x FROM range(1, {size} + 1) AS r (i))"""
+
+
+def relation(con: duckdb.DuckDBPyConnection, name: str, helper: bool) -> duckdb.DuckDBPyRelation:
+    if helper:
+        return getattr(dl, name)(*CALLS[name], con=con)
+    arguments = [
+        item if isinstance(item, str) and item not in ("t", "model") else literal(item) for item in CALLS[name]
+    ]
+    return con.sql(f"FROM logit_{name}({', '.join(arguments)})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000, 100_000_000])
+    parser.add_argument("--memory", default="1GB")
+    parser.add_argument("--only", default="")
+    parser.add_argument("--helpers", action="store_true", help="call the Python helpers rather than the macros")
+    args = parser.parse_args()
+    assert {f"logit_{name}" for name in CALLS} == {m.name for m in macros() if m.is_public and m.is_table}
+
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"temp_directory": folder}) as con:
+        dl.install(con)
+        con.execute("SET enable_progress_bar = false")
+        con.execute("CREATE TABLE model AS FROM (VALUES ('intercept', -1), ('x', 1)) AS m (term, estimate)")
+        for size in args.rows:
+            con.execute(f"COPY ({TABLE.format(size=size)}) TO '{folder}/{size}.parquet'")
+        con.execute(f"SET memory_limit = {literal(args.memory)}")
+        header("Macro", *(f"{size:,} rows, s" for size in args.rows), "Last over first")
+        for name in sorted(name for name in CALLS if re.search(args.only, name)):
+            times = []
+            for size in args.rows:
+                con.execute(f"CREATE OR REPLACE VIEW t AS FROM '{folder}/{size}.parquet'")
+                # Every column of every row is read, and none is kept.
+                work = lambda name=name: relation(con, name, args.helpers).aggregate("max(COLUMNS(*))").fetchall()  # noqa: E731
+                times.append(measure(work, runs=1).seconds)
+            row(f"`logit_{name}`", *(f"{seconds:.1f}" for seconds in times), f"{times[-1] / times[0]:.1f}")
+
+
+if __name__ == "__main__":
+    main()
