@@ -84,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     csv.add_argument(
         "--null", action="append", default=[], metavar="TEXT", help="marks a missing value, as NA does; may be repeated"
     )
+    csv.add_argument("--lenient", action="store_true", help="accept short lines and mixed line ends")
     csv.add_argument("--encoding", help="utf-8, utf-16 or latin-1")
     csv.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
 
@@ -147,6 +148,8 @@ def _request(con: session.Connection, args: argparse.Namespace) -> Request:
         "thousands": args.thousands,
         "skip": args.skip,
         "nullstr": ["", *args.null],
+        "strict_mode": not args.lenient,
+        "null_padding": args.lenient,
         "encoding": args.encoding,
         "dateformat": args.date_format,
     }

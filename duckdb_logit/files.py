@@ -10,7 +10,10 @@ from .errors import LogitError, suggestion
 from .quoting import expression, find_column, identifier, literal
 from .session import Connection
 
-_LAYOUT_HINT = "If that is not the header, use --skip for lines above it, --delimiter for the separator, or --encoding."
+_LAYOUT_HINT = (
+    "If the layout was misread, use --skip for lines above the header, --delimiter for the separator, "
+    "--lenient for short lines or mixed line ends, or --encoding."
+)
 
 
 def is_database(source: str, table: str | None) -> bool:
@@ -49,7 +52,11 @@ def load(con: Connection, path: str, name: str, csv_options: Mapping[str, object
         con.execute(f"CREATE TEMP TABLE {name} AS FROM read_csv({literal(path)}, sample_size = -1{options})")
     except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
         cause = " ".join(str(error).partition("Possible")[0].partition("The search space")[0].split())
-        raise LogitError(f"cannot read {path} as CSV. {cause} Try --delimiter, --skip or --encoding.") from error
+        raise LogitError(f"cannot read {path} as CSV. {cause} {_LAYOUT_HINT}") from error
+    for column, kind in open_table(con, name).types.items():
+        if kind == "VARCHAR":
+            text = identifier(column)
+            con.execute(f"UPDATE {name} SET {text} = nullif(trim({text}), '') WHERE {text} <> trim({text})")
     # A spreadsheet saves its empty rows as bare separators.
     con.execute(f"DELETE FROM {name} WHERE rowid IN (SELECT rowid FROM {name} WHERE COLUMNS(*) IS NULL)")
     return name
@@ -74,7 +81,7 @@ def check_numbers(con: Connection, table: Table, names: Sequence[str]) -> None:
             continue
         [(numeric, stray, comma)] = con.sql(
             f"""SELECT avg(regexp_matches(v, '^\\W*\\d[\\d\\W]*([eE][-+]?\\d+)?$')::INTEGER),
-                min(v) FILTER (TRY_CAST(v AS DOUBLE) IS NULL AND NOT regexp_matches(v, '\\d,\\d')),
+                min(v) FILTER (isfinite(TRY_CAST(v AS DOUBLE)) IS NOT TRUE AND NOT regexp_matches(v, '\\d,\\d')),
                 min(v) FILTER (regexp_matches(v, '\\d,\\d'))
             FROM (SELECT {identifier(name)} AS v FROM query_table({literal(table.name)}))"""
         ).fetchall()

@@ -110,9 +110,11 @@ list_filter(own, lambda name, i: name <> shown[i - len(own) - 1])[1];
 
 -- Puts the group columns back under their own names and orders the rows. `result` begins with grp and position.
 CREATE OR REPLACE MACRO _logit_output(caller, source, result) AS TABLE
-    SELECT COLUMNS(lambda c: c NOT IN ('NULL', '_logit_own'))
+    SELECT COLUMNS(lambda c: c NOT IN ('NULL', '_logit_own', '_logit_group', '_logit_position'))
     FROM (
         SELECT
+            grp AS _logit_group,
+            position AS _logit_position,
             own AS _logit_own,
             unnest(_logit_named_group(grp, source), recursive := true),
             * EXCLUDE (grp, position)
@@ -122,7 +124,7 @@ CREATE OR REPLACE MACRO _logit_output(caller, source, result) AS TABLE
         CASE
             WHEN
                 regexp_matches(typeof(shown), '\), "(list_value\(|""row""\()?''')
-                THEN _logit_quoted(caller, 'by', struct_keys(shown)[2])
+                THEN _logit_quoted(caller, 'by', struct_keys(shown)[4])
             WHEN contains(typeof(shown), '_1 ')
                 THEN error(
                     caller || regexp_replace(
@@ -134,4 +136,4 @@ CREATE OR REPLACE MACRO _logit_output(caller, source, result) AS TABLE
                 ) IS NULL
             ELSE true
         END
-    ORDER BY _logit_own.grp ASC NULLS LAST, _logit_own.position ASC NULLS LAST;
+    ORDER BY _logit_group ASC NULLS LAST, _logit_position ASC NULLS LAST;

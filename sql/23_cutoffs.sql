@@ -8,37 +8,41 @@ _logit_ratio(
     tp::DOUBLE * tn - fp::DOUBLE * fn, sqrt((tp + fp)::DOUBLE * (tn + fn)) * sqrt((tp + fn)::DOUBLE * (tn + fp))
 );
 
--- From rows of grp, position, threshold, tp, fp, fn, tn, all_events, all_non_events and all_excluded.
-CREATE OR REPLACE MACRO _logit_confusion_result(matrices) AS TABLE
+-- From grp, position, threshold, tp, fp, fn, tn, all_events, all_non_events, perhaps cost, and all_excluded.
+-- There may be a row for every score, so the rates only hold their places until the rows have been sorted.
+CREATE OR REPLACE MACRO _logit_confusion_output(caller, source, matrices) AS TABLE
+    WITH _logit_bare AS (
+        SELECT * RENAME (all_excluded AS n_excluded), NULL AS note
+        FROM (
+            SELECT
+                grp, position, all_events + all_non_events AS n, all_events AS events, threshold, tp, fp, fn, tn,
+                NULL AS accuracy, NULL AS sensitivity, NULL AS specificity, NULL AS precision, NULL AS npv,
+                NULL AS f1, NULL AS mcc, NULL AS youden, NULL AS flagged_rate, COLUMNS('^(cost|all_excluded)$')
+            FROM query_table(matrices)
+        )
+    )
+
     SELECT
-        grp,
-        position,
-        all_events + all_non_events AS n,
-        all_events AS events,
-        threshold,
-        tp,
-        fp,
-        fn,
-        tn,
-        _logit_ratio(tp + tn, tp + fp + fn + tn) AS accuracy,
-        _logit_ratio(tp, tp + fn) AS sensitivity,
-        _logit_ratio(tn, tn + fp) AS specificity,
-        _logit_ratio(tp, tp + fp) AS precision,
-        _logit_ratio(tn, tn + fn) AS npv,
-        _logit_f1(tp, fp, fn) AS f1,
-        _logit_mcc(tp, fp, fn, tn) AS mcc,
-        _logit_youden(tp, fp, tp + fn, fp + tn) AS youden,
-        _logit_ratio(tp + fp, tp + fp + fn + tn) AS flagged_rate,
-        all_excluded AS n_excluded,
-        coalesce(
-            _logit_class_note(all_events, all_non_events),
-            CASE
-                WHEN tp IS NULL THEN 'no threshold meets the constraints'
-                WHEN tp + fp = 0 THEN 'nobody is flagged'
-                WHEN fn + tn = 0 THEN 'everybody is flagged'
-            END
-        ) AS note
-    FROM query_table(matrices);
+        * REPLACE (
+            _logit_ratio(tp + tn, tp + fp + fn + tn) AS accuracy,
+            _logit_ratio(tp, tp + fn) AS sensitivity,
+            _logit_ratio(tn, tn + fp) AS specificity,
+            _logit_ratio(tp, tp + fp) AS precision,
+            _logit_ratio(tn, tn + fn) AS npv,
+            _logit_f1(tp, fp, fn) AS f1,
+            _logit_mcc(tp, fp, fn, tn) AS mcc,
+            _logit_youden(tp, fp, tp + fn, fp + tn) AS youden,
+            _logit_ratio(tp + fp, tp + fp + fn + tn) AS flagged_rate,
+            coalesce(
+                _logit_class_note(events, coalesce(fp + tn, n - events)),
+                CASE
+                    WHEN tp IS NULL THEN 'no threshold meets the constraints'
+                    WHEN tp + fp = 0 THEN 'nobody is flagged'
+                    WHEN fn + tn = 0 THEN 'everybody is flagged'
+                END
+            ) AS note
+        )
+    FROM _logit_output(caller, source, '_logit_bare');
 
 -- A threshold in the type that `score >= threshold` compares in.
 CREATE OR REPLACE MACRO _logit_threshold(caller, given, score) AS
@@ -100,11 +104,9 @@ CREATE OR REPLACE MACRO logit_confusion(tbl, label, score, "by" := NULL, weight 
         SELECT * FROM _logit_scored('logit_confusion', tbl, label, score, "by", weight, threshold)
     ),
 
-    _logit_matrix AS (SELECT * FROM _logit_matrix_at('_logit_rows')),
+    _logit_matrix AS (SELECT * FROM _logit_matrix_at('_logit_rows'))
 
-    _logit_result AS (SELECT * FROM _logit_confusion_result('_logit_matrix'))
-
-    SELECT * FROM _logit_output('logit_confusion', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_confusion_output('logit_confusion', '_logit_rows', '_logit_matrix');
 
 -- The matrix at each of the `cuts`, from blocks that none of them falls inside.
 CREATE OR REPLACE MACRO _logit_matrices_at(blocks, cuts) AS TABLE
@@ -176,11 +178,10 @@ CREATE OR REPLACE MACRO logit_thresholds(tbl, label, score, "by" := NULL, weight
 
     _logit_at_cuts AS (SELECT * FROM _logit_sweep('_logit_rows', '_logit_asked')),
 
-    _logit_at_scores AS (SELECT * FROM _logit_every_matrix('_logit_rows')),
+    _logit_at_scores AS (SELECT * FROM _logit_every_matrix('_logit_rows'))
 
-    _logit_result AS (
-        SELECT *
-        FROM _logit_confusion_result(CASE WHEN thresholds IS NULL THEN '_logit_at_scores' ELSE '_logit_at_cuts' END)
-    )
-
-    SELECT * FROM _logit_output('logit_thresholds', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_confusion_output(
+        'logit_thresholds',
+        '_logit_rows',
+        CASE WHEN thresholds IS NULL THEN '_logit_at_scores' ELSE '_logit_at_cuts' END
+    );

@@ -79,7 +79,7 @@ CREATE OR REPLACE MACRO _logit_promising_cells(cells, source, criterion, limits)
         FROM _logit_merits('_logit_cell_ladder', source, criterion, limits)
     );
 
-CREATE OR REPLACE MACRO _logit_best_threshold_result(source, criterion, limits) AS TABLE
+CREATE OR REPLACE MACRO _logit_best_matrix(source, criterion, limits) AS TABLE
     WITH _logit_costed AS NOT MATERIALIZED (
         SELECT
             * REPLACE (
@@ -101,23 +101,17 @@ CREATE OR REPLACE MACRO _logit_best_threshold_result(source, criterion, limits) 
 
     _logit_exact_ladder AS (SELECT * FROM _logit_full_ladder('_logit_exact')),
 
-    _logit_rated AS (SELECT * FROM _logit_merits('_logit_exact_ladder', source, criterion, limits)),
+    _logit_rated AS (SELECT * FROM _logit_merits('_logit_exact_ladder', source, criterion, limits))
 
-    -- With one row a group, `position` is free to carry the cost.
-    _logit_best AS (
-        SELECT
-            grp,
-            CASE WHEN merit IS NOT NULL THEN cost END AS position,
-            score AS threshold,
-            CASE WHEN merit IS NOT NULL THEN COLUMNS(['tp', 'fp', 'fn', 'tn']) END,
-            all_events,
-            all_non_events,
-            all_excluded
-        FROM _logit_best_rung('_logit_rated')
-    )
-
-    SELECT * EXCLUDE (n_excluded, note), position AS cost, n_excluded, note
-    FROM _logit_confusion_result('_logit_best');
+    SELECT
+        grp,
+        0 AS position,
+        score AS threshold,
+        CASE WHEN merit IS NOT NULL THEN COLUMNS(['tp', 'fp', 'fn', 'tn', 'cost']) END,
+        all_events,
+        all_non_events,
+        all_excluded
+    FROM _logit_best_rung('_logit_rated');
 
 --- The threshold that is best by a criterion, exact over all scores. Flagging nobody, a NULL threshold, is a
 --- candidate too, and the highest threshold wins a tie. Where there is no answer the counts are NULL and `note`
@@ -156,11 +150,11 @@ CREATE OR REPLACE MACRO logit_best_threshold(
     ),
 
     _logit_result AS (
-        SELECT * FROM _logit_best_threshold_result('_logit_rows', lower(criterion), {
+        SELECT * FROM _logit_best_matrix('_logit_rows', lower(criterion), {
             'min_precision': min_precision::DOUBLE,
             'min_sensitivity': min_sensitivity::DOUBLE,
             'max_flagged_rate': max_flagged_rate::DOUBLE
         })
     )
 
-    SELECT * FROM _logit_output('logit_best_threshold', '_logit_rows', '_logit_result');
+    SELECT * FROM _logit_confusion_output('logit_best_threshold', '_logit_rows', '_logit_result');

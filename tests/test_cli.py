@@ -89,10 +89,13 @@ VARIANTS = {
     "byte-order mark and CRLF": ("\ufeff" + saved(FRAME[["churn", "p"]], lineterminator="\r\n"), []),
     "title": ("Scores for June\n\n" + saved(), []),
     "blank lines": (saved().replace("\n", "\n\n", 5) + ",,,,,,,,,,\n", []),
+    "mixed line ends": (saved().replace("\n", "\r\n", 5), ["--lenient"]),
+    "a line of spaces": (saved().replace("\n1", "\n  \n1", 2), ["--lenient"]),
     "header case": (saved(FRAME.rename(columns=str.upper)), []),
     "decimal commas": (saved(sep=";", decimal=","), ["--decimal-separator", ","]),
     "NA": (saved(WITH_NA, na_rep="NA"), ["--null", "NA"]),
     "good and bad": (saved(FRAME.assign(churn=FRAME.churn.map({0: "good", 1: "bad"}))), ["--event", "bad"]),
+    "padded text": (saved(FRAME.assign(churn=FRAME.churn.map({0: " good", 1: " bad "}))), ["--event", "bad"]),
     "yes and no": (saved(FRAME.assign(churn=FRAME.churn.map({0: "No", 1: "Yes"}))), []),
     "coded 1 and 2": (saved(FRAME.assign(churn=FRAME.churn + 1)), ["--event", "2"]),
 }

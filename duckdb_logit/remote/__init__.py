@@ -68,6 +68,7 @@ def _finish(
     second = second or first
     sql = templates["frame"].format(
         caller=fields["caller"],
+        output="_logit_confusion_output" if part == "thresholds" else "_logit_output",
         by=group,
         first=first.select,
         second_by="NULL" if part == "psi" else group,

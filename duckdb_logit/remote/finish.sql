@@ -6,7 +6,7 @@ WITH _logit_rows AS (FROM _logit_entry({caller}, '_logit_frame_0', true, 0, {by}
 _logit_first AS MATERIALIZED (SELECT {by} AS grp, {first} FROM _logit_frame_0),
 _logit_second AS MATERIALIZED (SELECT {second_by} AS grp, {second} FROM _logit_frame_1),
 {steps}
-FROM _logit_output({caller}, '_logit_rows', '_logit_result')
+FROM {output}({caller}, '_logit_rows', '_logit_result')
 
 -- part: ranks
 _logit_parts AS (
@@ -47,8 +47,7 @@ _logit_result AS (FROM _logit_ks_result('_logit_halves'))
 
 -- part: thresholds
 _logit_asked AS (FROM _logit_cuts('_logit_first', {thresholds})),
-_logit_matrices AS (FROM _logit_matrices_at('_logit_first', '_logit_asked')),
-_logit_result AS (FROM _logit_confusion_result('_logit_matrices'))
+_logit_result AS (FROM _logit_matrices_at('_logit_first', '_logit_asked'))
 
 -- part: bins
 _logit_cuts AS (FROM _logit_typed_edges({caller}, {blocks}, {edges})),
