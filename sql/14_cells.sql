@@ -62,6 +62,10 @@ CREATE OR REPLACE MACRO _logit_cells(source, bits, keep_missing := false, recent
     FROM _logit_in_cells(source, '_logit_grid')
     GROUP BY grp, cell;
 
+-- One value to look a group's cell up by. Groups share their cells, so the cell alone would find long chains.
+CREATE OR REPLACE MACRO _logit_cell_key(grp, cell) AS
+CASE WHEN _logit_ungrouped(grp) THEN cell ELSE hash(grp, cell)::DOUBLE END;
+
 -- The marked cells again, with each `split` one replaced by a block for each of its scores.
 CREATE OR REPLACE MACRO _logit_refine(caller, source, marked) AS TABLE
     WITH wanted AS MATERIALIZED (SELECT * FROM query_table(marked) WHERE split AND score < highest),
@@ -70,7 +74,10 @@ CREATE OR REPLACE MACRO _logit_refine(caller, source, marked) AS TABLE
 
     _logit_wanted_rows AS (
         SELECT r.* FROM _logit_in_cells(source, '_logit_same_grid') AS r
-        SEMI JOIN wanted AS w ON r.cell = w.cell AND _logit_same_group(r.grp, w.grp)
+        SEMI JOIN wanted AS w
+            ON
+                _logit_cell_key(r.grp, r.cell) = _logit_cell_key(w.grp, w.cell)
+                AND (_logit_ungrouped(r.grp) OR r.cell = w.cell AND r.grp IS NOT DISTINCT FROM w.grp)
     ),
 
     exact AS MATERIALIZED (SELECT *, score AS highest, 0 AS code FROM _logit_blocks('_logit_wanted_rows'))

@@ -33,10 +33,10 @@ CREATE OR REPLACE MACRO _logit_bin_separation(evidence) AS TABLE
     FROM measured
     GROUP BY ALL;
 
-CREATE OR REPLACE MACRO _logit_screened(stack, bins, smoothing) AS TABLE
+CREATE OR REPLACE MACRO _logit_screened(stack, bits, bins, smoothing) AS TABLE
     WITH _logit_cuts AS MATERIALIZED (SELECT NULL::DOUBLE[] AS cuts),
 
-    _logit_all_cells AS MATERIALIZED (SELECT * FROM _logit_cells(stack, 11, keep_missing := true, recentre := false)),
+    _logit_all_cells AS MATERIALIZED (SELECT * FROM _logit_cells(stack, bits, keep_missing := true, recentre := false)),
 
     features AS MATERIALIZED (
         SELECT
@@ -107,7 +107,9 @@ CREATE OR REPLACE MACRO _logit_screen_result(source, wide, features, bins, speci
             _logit_log_chi2_sf(s.chi2, s.n_bins - 1) AS log_p
         FROM _logit_groups AS g
         CROSS JOIN (SELECT unnest(range(1, len(features) + 1)) AS place) AS f
-        LEFT JOIN _logit_screened('_logit_stacked_rows', bins, smoothing) AS s ON s.grp = g.base + f.place
+        LEFT JOIN
+            _logit_screened('_logit_stacked_rows', if(len(features) > 32, 9, 10), bins, smoothing) AS s
+            ON s.grp = g.base + f.place
     )
 
     SELECT
