@@ -24,8 +24,8 @@ def _pds_auc(d):
 AUC = {"rapidstats": _rapid_auc, "polars-ds": _pds_auc}
 EVERY_AUC = AUC | {"scikit-learn": lambda d: sk.roc_auc_score(d[:, 0], d[:, 1])}
 WEIGHTED_AUC = {"rapidstats": lambda d: rapid.roc_auc(d[:, 0], d[:, 1], d[:, 2])}
-MANY_AUCS = {"polars-ds": lambda d: d.group_by(d.columns[2:]).agg(pds.query_roc_auc("y", "p"))["y"].sum()}
-GROUPED_AUC = MANY_AUCS | {"rapidstats": lambda d: sum(map(_rapid_auc, d.partition_by(d.columns[2:])))}
+MANY_AUCS = {"polars-ds": lambda d: d.group_by(d.columns[2:]).agg(pds.query_roc_auc("y", "p"))["y"].fill_nan(0).sum()}
+GROUPED_AUC = MANY_AUCS | {"rapidstats": lambda d: np.nansum(list(map(_rapid_auc, d.partition_by(d.columns[2:]))))}
 YOUDEN = {"rapidstats": lambda d: rapid.max_ks(d["y"], d["p"])}
 KS = {"polars-ds": lambda d: d.select(pds.ks_2samp("y", "p", is_binary=True)).item()["statistic"]}
 PRECISION = {"rapidstats": lambda d: rapid.average_precision(d["y"], d["p"])}

@@ -40,6 +40,7 @@ TABLES = {
     "model",
     "predicted",
 }
+DISAGREEMENTS: list[str] = []
 
 
 def as_sql(case: Case) -> str:
@@ -83,7 +84,7 @@ def contest(
         tolerance = case.tolerance if case.tolerance < 1e-4 else min(0.5, case.tolerance * math.sqrt(1e7 / size))
         for name, other in others.items():
             if not math.isclose(figure, other.value, rel_tol=tolerance):
-                sys.exit(f"{case.name} at {size:,} rows: we give {figure}, and {name} gives {other.value}")
+                DISAGREEMENTS.append(f"{case.name} at {size:,} rows: we give {figure}, and {name} gives {other.value}")
     fastest = min(others, key=lambda name: others[name].seconds)
     return fastest, others[fastest], *ours
 
@@ -145,6 +146,7 @@ def main() -> None:
             ", ".join(f"{m.seconds * 1e3:.0f}" for m in measures),
             ", ".join(f"{m.memory:.0f}" for m in measures),
         )
+    sys.exit("\n".join(DISAGREEMENTS) or None)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,15 @@ cast_to_type(coalesce(sum(amount), 0), min(amount));
 CREATE OR REPLACE MACRO _logit_agree(a, b) AS
 abs(a - b) <= CASE WHEN typeof(a) = 'DOUBLE' THEN 1e-9 * abs(b) ELSE 0 END;
 
+-- Whether two scans of a group saw the same weight of each class.
+CREATE OR REPLACE MACRO _logit_same_totals(caller, a, b) AS
+CASE
+    WHEN
+        _logit_agree(a.events, b.events) IS NOT FALSE AND _logit_agree(a.non_events, b.non_events) IS NOT FALSE
+        THEN true
+    ELSE _logit_unstable(caller)
+END;
+
 -- Without `by` the group is an untyped NULL. Inside a list its type is fixed, so these tests fold away in planning.
 CREATE OR REPLACE MACRO _logit_ungrouped(grp) AS
 typeof([grp]) = '"NULL"[]';
@@ -48,8 +57,9 @@ CREATE OR REPLACE MACRO _logit_same_group(a, b) AS
 CASE WHEN _logit_ungrouped(a) THEN true ELSE a IS NOT DISTINCT FROM b END;
 
 -- Whether `weight` was left at 1, read from the names in the entry step's `arguments` column.
+-- The entry step wraps it in coalesce(), whose name tells the number 1 from a column called "1".
 CREATE OR REPLACE MACRO _logit_unweighted(arguments) AS
-ends_with(typeof(arguments), ', "1" INTEGER)');
+ends_with(typeof(arguments), ', "COALESCE(1)" INTEGER)');
 
 CREATE OR REPLACE MACRO _logit_is_categorical(x) AS
 regexp_matches(typeof(x), '^(VARCHAR|ENUM|BOOLEAN|UUID|BLOB|JSON|STRUCT|MAP|UNION|"NULL")|\]$');

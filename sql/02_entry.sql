@@ -64,7 +64,9 @@ CREATE OR REPLACE MACRO _logit_entry(caller, tbl, label_arg, value_arg, by_arg, 
             #4 AS extra,
             _logit_weight_type(caller, #5) AS weight,
             cast_to_type(NULL, _logit_written) AS arguments
-        FROM (SELECT by_arg, label_arg, value_arg, extra_arg, weight_arg FROM query_table(tbl)) AS _logit_written
+        FROM
+            (SELECT by_arg, label_arg, value_arg, extra_arg, coalesce(weight_arg) FROM query_table(tbl)
+            ) AS _logit_written
     )
     WHERE _logit_unweighted(arguments) OR _logit_non_negative(caller, 'weight', weight) IS DISTINCT FROM 0;
 

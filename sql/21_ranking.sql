@@ -84,7 +84,8 @@ CREATE OR REPLACE MACRO _logit_metrics_result(rank_sums, likelihood_sums) AS TAB
             _logit_impossible_note(n_impossible)
         )) AS note
     FROM _logit_rank_statistics(rank_sums) AS r
-    LEFT JOIN query_table(likelihood_sums) AS l ON r.grp IS NOT DISTINCT FROM l.grp;
+    LEFT JOIN query_table(likelihood_sums) AS l ON r.grp IS NOT DISTINCT FROM l.grp
+    WHERE _logit_same_totals('logit_metrics', l, r);
 
 --- The headline metrics in one row. Scores outside [0, 1] get the rank statistics, NULL for the rest, and a note.
 ---

@@ -144,19 +144,19 @@ CREATE OR REPLACE MACRO _logit_gains_result(bins) AS TABLE
 --- The gains, or decile, table. Bin 1 holds the highest scores, and the cumulative columns run down from it.
 ---
 --- Arguments:
----   bins: how many bins to aim for. Ties can make fewer, or a few more.
+---   bins, edges: as for `logit_woe`.
 --- Columns: bin, lower, upper, n, events, event_rate, lift, cumulative_share, cumulative_capture, cumulative_lift, ks
 --- Example:
 ---   WITH scored (y, p) AS (VALUES (1, .9), (1, .8), (0, .7), (0, .3), (1, .2), (0, .1))
 ---   SELECT lower, lift, cumulative_capture FROM logit_gains('scored', y, p, bins := 3) WHERE bin = 1;
 ---   => 0.8, 2, 0.6666667
-CREATE OR REPLACE MACRO logit_gains(tbl, label, score, "by" := NULL, weight := 1, bins := 10) AS TABLE
+CREATE OR REPLACE MACRO logit_gains(tbl, label, score, "by" := NULL, weight := 1, bins := 10, edges := NULL) AS TABLE
     WITH _logit_rows AS NOT MATERIALIZED (
         SELECT *
         FROM _logit_scored('logit_gains', _logit_check_bins('logit_gains', tbl, bins), label, score, "by", weight)
     ),
 
-    _logit_binned AS (SELECT * FROM _logit_bins('logit_gains', '_logit_rows', bins, NULL, keep_missing := false)),
+    _logit_binned AS (SELECT * FROM _logit_bins('logit_gains', '_logit_rows', bins, edges, keep_missing := false)),
 
     _logit_result AS (SELECT * FROM _logit_gains_result('_logit_binned'))
 

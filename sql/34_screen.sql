@@ -45,7 +45,8 @@ CREATE OR REPLACE MACRO _logit_screened(stack, bits, bins, smoothing) AS TABLE
             levels > 1000
             OR levels > 50
             AND 2 * levels > sum(greatest(n_rows, events + non_events)) FILTER (score IS NOT NULL) AS identifier,
-            coalesce(sum(events + non_events) FILTER (score IS NULL), 0) AS missing
+            coalesce(sum(events + non_events) FILTER (score IS NULL), 0) AS missing,
+            { 'events': _logit_sum(events), 'non_events': _logit_sum(non_events) } AS seen
         FROM _logit_all_cells
         GROUP BY grp
     ),
@@ -110,6 +111,7 @@ CREATE OR REPLACE MACRO _logit_screen_result(source, wide, features, bins, speci
         LEFT JOIN
             _logit_screened('_logit_stacked_rows', if(len(features) > 32, 9, 10), bins, smoothing) AS s
             ON s.grp = g.base + f.place
+        WHERE _logit_same_totals('logit_screen', s.seen, g)
     )
 
     SELECT

@@ -101,13 +101,14 @@ CREATE OR REPLACE MACRO _logit_score_statistics(source, features, candidates, nu
 ---   features: the model's features, or [] for an intercept-only model.
 ---   candidates: the columns to try, each on its own. A row that lacks any of them is left out.
 ---   categorical: the features and candidates to dummy-code.
+---   reference: accepted as by the other model macros. The test is the same whichever level is the reference.
 --- Columns: candidate, n, events, chi2, df, p_value, log10_p, n_excluded, note
 --- Example:
 ---   WITH t (x, y, n) AS (VALUES (0, 1, 1), (0, 0, 3), (1, 1, 3), (1, 0, 1))
 ---   SELECT candidate, chi2 FROM logit_score_test('t', y, 0.5, [], ['x'], weight := n);
 ---   => x, 2
 CREATE OR REPLACE MACRO logit_score_test(
-    tbl, label, score, features, candidates, "by" := NULL, weight := 1, categorical := NULL
+    tbl, label, score, features, candidates, "by" := NULL, weight := 1, categorical := NULL, reference := NULL
 ) AS TABLE
     WITH _logit_rows AS NOT MATERIALIZED (
         SELECT * FROM _logit_with_features(
@@ -117,7 +118,7 @@ CREATE OR REPLACE MACRO logit_score_test(
                 _logit_check_names('logit_score_test', tbl, 'candidates', candidates, 249),
                 features || candidates,
                 categorical,
-                NULL
+                reference
             ),
             label, score, features || candidates, "by", weight
         )

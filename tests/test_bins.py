@@ -155,6 +155,14 @@ def test_stored_edges_give_later_data_the_same_bins(con):
     ]
 
 
+def test_gains_on_given_edges(con):
+    put(con, p=[1, 2, 3, 4, 5], y=[0, 0, 1, 0, 1])
+    check(
+        rows(con, "FROM logit_gains('t', y, p, edges := [2, 5])"),
+        [{"lower": 5, "n": 1}, {"n": 3}, {"upper": 2, "n": 1}],
+    )
+
+
 def test_psi_of_an_emptied_bin(con):
     put(con, x=["a", "b", "c"], old=[50, 30, 20], new=[60, 40, 0])
     call = "('t', 't', x, weight := new, reference_weight := old)"

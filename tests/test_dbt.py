@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from support import BIN, ROOT, check, need, rows
 
-need("dbt")
+need("dbt_common")
 TESTS = {"auc_at_least", "ks_at_least", "auc_not_below", "psi_at_most", "iv_between", "calibration_holds"}
 
 

@@ -190,6 +190,15 @@ def test_a_view_that_changes_between_scans_is_refused(con, call):
         con.execute(f"FROM logit_{call}").fetchall()
 
 
+@pytest.mark.parametrize("call", ["metrics('v', y, p)", "screen('v', y, ['p'])"])
+def test_figures_from_different_samples_are_never_mixed(con, call):
+    con.execute(
+        "CREATE TEMP VIEW v AS SELECT i % 3 = 0 AS y, i % 7 / 7 AS p FROM range(900000) r(i) WHERE random() < 0.5"
+    )
+    with pytest.raises(duckdb.Error, match="gave different rows when it was read again"):
+        con.execute(f"FROM logit_{call}").fetchall()
+
+
 def test_a_one_shot_reader_gives_the_right_answer_or_an_error(con, registered):
     table = pa.table(scored("probabilities", "none"))
     wanted = dl.metrics(table, "y", "p", con=registered).fetchall()

@@ -9,6 +9,7 @@ import statsmodels.api as sm
 from support import check, column, dicts, one, printed, put, rows, sigmoid
 
 import duckdb_logit as dl
+from duckdb_logit.macros import macros
 
 
 def agrees(con, d, numeric, categorical=(), scales=1):
@@ -100,6 +101,22 @@ def test_complete_separation_by_a_continuous_feature(con):
     put(con, x=np.random.default_rng(5).normal(size=500))
     row = rows(con, "FROM logit_regression('t', x > 0.3, ['x'])")[0]
     check(row, {"converged": False, "note": "separation: no finite estimate exists for x"})
+
+
+@pytest.mark.parametrize("scale", [1e-9, 3e9])
+def test_the_size_of_the_weights_does_not_sway_the_verdict(con, scale):
+    put(con, x=[0, 0, 1, 1], y=[0, 1, 0, 1], w=np.array([3, 1, 1, 3]) * scale)
+    check(rows(con, "FROM logit_regression('t', y, ['x'], weight := w)")[1], {"odds_ratio": 9.0, "converged": True})
+    con.execute("DELETE FROM t WHERE x = 1 AND y = 0")
+    assert "separation" in rows(con, "FROM logit_regression('t', y, ['x'], weight := w)")[1]["note"]
+
+
+def test_a_fit_that_runs_out_of_rounds_says_so(con):
+    [newton] = [macro.sql for macro in macros() if macro.name == "_logit_newton"]
+    con.execute(newton.replace("REPLACE MACRO", "REPLACE TEMP MACRO").replace("s.round >= 100", "s.round >= 1"))
+    put(con, x=[0, 0, 1, 1], y=[0, 1, 0, 1], w=[30, 1, 1, 3])
+    found = rows(con, "FROM logit_regression('t', y, ['x'], weight := w)")[1]
+    check(found, {"converged": False, "std_error": None, "note": "did not converge in 100 rounds"})
 
 
 def test_collinearity(con):

@@ -77,6 +77,11 @@ def test_only_equal_values_tie(con, registered, low, high):
         assert one(connection, "SELECT threshold = (SELECT max(p) FROM t) AS kept FROM logit_ks('t', y, p)")["kept"]
 
 
+def test_a_weight_column_called_1_is_not_the_default_weight(con):
+    con.execute("""CREATE TEMP TABLE t AS FROM (VALUES (1, 1, 5), (0, 0, 7)) v(y, p, "1")""")
+    assert one(con, """FROM logit_auc('t', y, p, weight := "1")""")["n"] == 12
+
+
 def test_negative_zero_ties_with_zero(con):
     put(con, y=[1, 0], p=[0.0, -0.0])
     check(one(con, "FROM logit_metrics('t', y, p)"), {"auc": 0.5, "ks": 0})

@@ -10,6 +10,7 @@ import duckdb
 import engines
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import sqlglot
 from support import check, dicts, need, sigmoid, unavailable
@@ -169,7 +170,7 @@ def test_seeded_data(engine, registered, name, shared):
     ],
 )
 def test_other_types_and_options(engine, registered, name, arguments, options):
-    reference = seeded(1).filter(pa.compute.field("Seg") != "a").filter(pa.compute.field("whole") != 2)
+    reference = seeded(1).filter(pc.field("Seg") != "a").filter(pc.field("whole") != 2)
     agree(engine, registered, name, [reference, seeded(2)] if name == "psi" else seeded(0), *arguments, **options)
 
 

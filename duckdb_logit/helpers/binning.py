@@ -81,10 +81,11 @@ def gains(
     by: By = None,
     weight: Value | None = None,
     bins: int = 10,
+    edges: Sequence[float] | None = None,
     con: Engine = None,
 ) -> Relation:
     """The gains table, with the highest scores in bin 1."""
-    options = {"bins": bins}
+    options = {"bins": bins, "edges": edges}
     return run(Call("gains", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con)
 
 

@@ -65,10 +65,11 @@ def score_test(
     by: By = None,
     weight: Value | None = None,
     categorical: Sequence[str] | None = None,
+    reference: Mapping[str, object] | None = None,
     con: Engine = None,
 ) -> Relation:
     """The score test of adding each candidate to a model fitted elsewhere."""
-    options = {"features": features, "candidates": candidates, "categorical": categorical}
+    options = {"features": features, "candidates": candidates, "categorical": categorical, "reference": reference}
     return run(
         Call("score_test", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by, options), con
     )
