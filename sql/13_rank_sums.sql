@@ -35,17 +35,25 @@ CREATE OR REPLACE MACRO _logit_summed_ranks(caller, source, parts) AS TABLE
     FROM summed
     WHERE CASE WHEN _logit_agree(seen, events) THEN true ELSE _logit_unstable(caller) END;
 
--- What the first rows suggest: whether scores repeat within groups, and how many groups there are.
+-- Whether scores repeat within groups, and how many groups there are, by the first rows and by some from further in.
+-- A small table counts as repeating.
 CREATE OR REPLACE MACRO _logit_route(source) AS TABLE
     SELECT
-        coalesce(sum(copies), 0) < 30000 OR count_if(copies > 1) > 0.01 * count(*) AS repeats,
-        count(DISTINCT grp) AS n_groups
-    FROM
-        (
-            SELECT grp, count(*) AS copies
-            FROM (SELECT grp, score FROM query_table(source) LIMIT 30000)
-            GROUP BY grp, score
-        );
+        coalesce(max(n_rows), 0) < 30000 OR bool_and(repeats) AS repeats,
+        coalesce(max(n_groups), 0) AS n_groups
+    FROM (
+        SELECT sum(copies) AS n_rows, count_if(copies > 1) > 0.01 * count(*) AS repeats, count(DISTINCT grp) AS n_groups
+        FROM (
+            SELECT part, grp, count(*) AS copies
+            FROM (
+                (SELECT 1 AS part, grp, score FROM query_table(source) LIMIT 30000)
+                UNION ALL
+                (SELECT 2 AS part, grp, score FROM query_table(source) USING SAMPLE 1 PERCENT (SYSTEM, 1) LIMIT 30000)
+            )
+            GROUP BY part, grp, score
+        )
+        GROUP BY part
+    );
 
 CREATE OR REPLACE MACRO _logit_tied_parts(source) AS TABLE
     WITH _logit_by_score AS MATERIALIZED (SELECT * FROM _logit_blocks(source))
@@ -54,7 +62,7 @@ CREATE OR REPLACE MACRO _logit_tied_parts(source) AS TABLE
     UNION ALL BY NAME
     SELECT * FROM _logit_tied_sums('_logit_by_score', source);
 
--- Either route is exact, so the first rows decide the time alone. The route not taken reads nothing.
+-- Either route is exact, so the samples decide the time alone. The route not taken reads nothing.
 CREATE OR REPLACE MACRO _logit_routed_parts(source) AS TABLE
     WITH route AS MATERIALIZED (SELECT repeats FROM _logit_route(source)),
 
