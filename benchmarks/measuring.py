@@ -20,7 +20,7 @@ class Measure:
 
 
 def measure(work: Callable[[], object], runs: int = 5, budget: float = 2.0) -> Measure:
-    """The best of `runs`, stopping early once they have taken `budget` seconds."""
+    """The best of `runs`, stopping early after `budget` seconds. The first may be cold, so it is allowed longer."""
     gc.collect()
     if sys.platform == "linux":
         ctypes.CDLL(None).malloc_trim(0)
@@ -33,7 +33,7 @@ def measure(work: Callable[[], object], runs: int = 5, budget: float = 2.0) -> M
 
     threading.Thread(target=watch, daemon=True).start()
     times: list[float] = []
-    while len(times) < runs and sum(times) < budget:
+    while len(times) < runs and sum(times) < budget * (4 if len(times) == 1 else 1):
         start = time.perf_counter()
         value = work()
         times.append(time.perf_counter() - start)

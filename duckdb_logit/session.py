@@ -55,16 +55,29 @@ def script(schema: str = "") -> str:
     )
 
 
+def _add_kernel(con: Connection, name: str) -> None:
+    function, parameters, result = kernels.FUNCTIONS[name]
+    # A failed CREATE would abort the caller's transaction, and a failed look-up does not.
+    with suppress(duckdb.CatalogException):
+        con.sql(f"SELECT {name}({', '.join(['NULL'] * len(parameters))})")
+        return
+    options: dict[str, Any] = {"type": "arrow", "null_handling": "special"}
+    try:
+        con.create_function(name, function, parameters, result, **options)
+    except duckdb.NotImplementedException:
+        # After a rollback the connection still remembers a function that the database has lost.
+        with con.cursor() as cursor:
+            cursor.create_function(name, function, parameters, result, **options)
+
+
 def register(con: Connection) -> None:
     """Add the macros to this connection alone, with the NumPy kernels. It works read-only and is safe to repeat."""
     with suppress(duckdb.CatalogException):
         if con.sql("SELECT temp.main._logit_registered()").fetchall() == [(_signature(),)]:
             return
-    # A cursor keeps this out of the caller's transaction, which a function that exists already would abort.
-    with _ADDING_KERNELS, con.cursor() as cursor:
-        for name, (function, parameters, result) in kernels.FUNCTIONS.items():
-            with suppress(duckdb.CatalogException):
-                cursor.create_function(name, function, parameters, result, type="arrow", null_handling="special")  # type: ignore[call-overload]
+    with _ADDING_KERNELS:
+        for name in kernels.FUNCTIONS:
+            _add_kernel(con, name)
     statements = [macro.sql for macro in (*macros(), *read(PACKAGE / "kernels.sql"))]
     statements += [_kernel_form(macro) for macro in macros() if macro.is_table and macro.name in RANKED]
     statements.append(f"CREATE OR REPLACE MACRO _logit_registered() AS {literal(_signature())}")

@@ -2,8 +2,7 @@
 
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import duckdb
 import numpy as np
@@ -135,9 +134,11 @@ def test_a_failed_or_interrupted_call_leaves_the_connection_usable_and_the_datab
         with pytest.raises(duckdb.Error, match="label must be"):
             dl.metrics("t", "y", "p", con=con).fetchall()
         endless = dl.metrics("t", "y = 1", "p", con=con)
-        threading.Timer(0.5, con.interrupt).start()
-        with pytest.raises(duckdb.InterruptException):
-            endless.fetchall()
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(endless.fetchall)
+            while not wait([running], 0.5).done:
+                con.interrupt()
+        assert isinstance(running.exception(), duckdb.InterruptException)
         assert one(con, AUC)["auc"] == 0.875
         assert con.sql("SELECT name FROM (SHOW ALL TABLES)").fetchall() == [("t",)]
 
