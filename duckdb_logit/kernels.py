@@ -288,7 +288,7 @@ def _struct(fields: Sequence[str]) -> str:
     return "STRUCT(" + ", ".join(f"{name} DOUBLE" for name in fields) + ")"
 
 
-FUNCTIONS: dict[str, tuple[Callable[..., Arrow], list[str], str]] = {
+FUNCTIONS: dict[str, tuple[Callable[..., Arrow], list[Any], Any]] = {
     "_logit_rank_kernel": (_rank_kernel, ["DOUBLE[]"] * 4 + ["BOOLEAN"], _struct(RankSums._fields)),
     "_logit_aggregate_kernel": (_aggregate_kernel, ["DOUBLE[]", "DOUBLE[]", "BOOLEAN"], _struct(RankSums._fields)),
     "_logit_pair_kernel": (_pair_kernel, ["DOUBLE[]"] * 3, _struct(PairSums._fields)),

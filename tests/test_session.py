@@ -132,10 +132,9 @@ def test_a_failed_or_interrupted_call_leaves_the_connection_usable_and_the_datab
     with dl.connect() as con:
         con.execute("CREATE VIEW t AS SELECT i % 3 AS y, hash(i) / 1e19 AS p FROM range(100000000000) r(i)")
         with pytest.raises(duckdb.Error, match="label must be"):
-            dl.metrics("t", "y", "p", con=con).fetchall()
-        endless = dl.metrics("t", "y = 1", "p", con=con)
+            con.execute("FROM logit_metrics('t', y, p)").fetchall()
         with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(endless.fetchall)
+            running = pool.submit(lambda: dl.metrics("t", "y = 1", "p", con=con).fetchall())
             while not wait([running], 0.5).done:
                 con.interrupt()
         assert isinstance(running.exception(), duckdb.InterruptException)
