@@ -4,6 +4,7 @@ python benchmarks/limits.py [--rows 10000000 100000000] [--memory 1GB] [--only R
 """
 
 import argparse
+import contextlib
 import re
 import tempfile
 
@@ -65,8 +66,11 @@ def main() -> None:
                 con.execute(f"CREATE OR REPLACE VIEW t AS FROM '{folder}/{size}.parquet'")
                 # Every column of every row is read, and none is kept.
                 work = lambda name=name: relation(con, name, args.helpers).aggregate("max(COLUMNS(*))").fetchall()  # noqa: E731
-                times.append(measure(work, runs=1).seconds)
-            row(f"`logit_{name}`", *(f"{seconds:.1f}" for seconds in times), f"{times[-1] / times[0]:.1f}")
+                with contextlib.suppress(duckdb.OutOfMemoryException):
+                    times.append(measure(work, runs=1).seconds)
+            failed = ["out of memory"] * (len(args.rows) - len(times))
+            growth = "" if failed else f"{times[-1] / times[0]:.1f}"
+            row(f"`logit_{name}`", *(f"{seconds:.1f}" for seconds in times), *failed, growth)
 
 
 if __name__ == "__main__":

@@ -36,40 +36,55 @@ def watch() -> None:
         kind.fetch = fetch
 
 
-def rows_fetched(helper, source, con) -> int:
+def timed(source, con=None) -> tuple[float, float, int]:
+    """Our AUC, its time, and the rows that it fetched."""
     fetched.clear()
-    helper(source, "y", "p", con=con)
-    return sum(fetched)
+    found = measure(lambda: dl.auc(source, "y", "p", con=con).fetchall()[0][2], runs=1)
+    return found.value, found.seconds, sum(fetched)
+
+
+def on_spark(sizes: list[int]) -> None:
+    evaluator = BinaryClassificationEvaluator(rawPredictionCol="p", labelCol="y", numBins=0)
+    with engines.spark(**{"spark.driver.memory": "6g"}) as spark:
+        # The first size warms the JVM up for both sides.
+        for size in [50_000, *sizes]:
+            frame = spark.range(size).selectExpr("1 / (1 + exp(1.2 - 1.2 * randn(1))) AS p")
+            frame = frame.selectExpr("p", "CAST(rand(2) < p AS DOUBLE) AS y").cache()
+            frame.count()
+            auc, seconds, rows = timed(frame)
+            theirs = measure(lambda frame=frame: evaluator.evaluate(frame), runs=1)
+            assert math.isclose(auc, theirs.value, rel_tol=1e-9)
+            if size in sizes:
+                row(
+                    "Spark",
+                    f"{size:,}",
+                    f"{seconds:.1f}",
+                    f"{theirs.seconds:.1f}",
+                    f"{theirs.seconds / seconds:.1f}",
+                    rows,
+                )
+    # Only aggregates, of the survey or of the cells, may go to a single partition.
+    below = re.findall(r"Exchange SinglePartition.*\n(?:.*Project.*\n)*(.*)", "\n".join(plans))
+    assert all("HashAggregate" in step and not re.search(r"keys=\[[^]]*score", step) for step in below)
+
+
+def on_postgres(sizes: list[int]) -> None:
+    with engines.postgres() as postgres:
+        for size in sizes:
+            postgres.execute(f"""CREATE UNLOGGED TABLE t{size} AS SELECT p, random() < p AS y
+                FROM (SELECT random() ^ 3 AS p FROM generate_series(1, {size})) AS drawn; ANALYZE t{size}""")
+            _, seconds, rows = timed(f"t{size}", postgres)
+            row("PostgreSQL", f"{size:,}", f"{seconds:.1f}", "", "", rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     sizes = parser.parse_args().rows
-    header("Engine", "Rows", "Our AUC, s", "Spark's evaluator, s", "Ratio", "Rows fetched: `auc`, `gains`")
-    with engines.spark(**{"spark.driver.memory": "6g"}) as spark, engines.postgres() as postgres:
-        timed = []
-        for size in sizes:
-            frame = spark.range(size).selectExpr("1 / (1 + exp(1.2 - 1.2 * randn(1))) AS p")
-            frame = frame.selectExpr("p", "CAST(rand(2) < p AS DOUBLE) AS y").cache()
-            frame.count()
-            evaluator = BinaryClassificationEvaluator(rawPredictionCol="p", labelCol="y", numBins=0)
-            ours = measure(lambda frame=frame: dl.auc(frame, "y", "p").fetchall()[0][2], runs=2, budget=12)
-            theirs = measure(lambda frame=frame, evaluator=evaluator: evaluator.evaluate(frame), runs=2, budget=12)
-            assert math.isclose(ours.value, theirs.value, rel_tol=1e-9)
-            times = [f"{ours.seconds:.1f}", f"{theirs.seconds:.1f}", f"{theirs.seconds / ours.seconds:.1f}"]
-            timed.append(("Spark", size, frame, None, times))
-        for size in sizes:
-            postgres.execute(f"""CREATE UNLOGGED TABLE t{size} AS SELECT p, random() < p AS y
-                FROM (SELECT random() ^ 3 AS p FROM generate_series(1, {size})) AS drawn; ANALYZE t{size}""")
-            ours = measure(lambda size=size: dl.auc(f"t{size}", "y", "p", con=postgres), runs=1)
-            timed.append(("PostgreSQL", size, f"t{size}", postgres, [f"{ours.seconds:.1f}", "", ""]))
-        watch()
-        for engine, size, source, con, times in timed:
-            row(engine, f"{size:,}", *times, ", ".join(str(rows_fetched(h, source, con)) for h in (dl.auc, dl.gains)))
-    # Only aggregates, of the survey or of the cells, may go to a single partition.
-    below = re.findall(r"Exchange SinglePartition.*\n(?:.*Project.*\n)*(.*)", "\n".join(plans))
-    assert all("HashAggregate" in step and not re.search(r"keys=\[[^]]*score", step) for step in below)
+    header("Engine", "Rows", "Our AUC, s", "Spark's evaluator, s", "Ratio", "Rows fetched")
+    watch()
+    on_spark(sizes)
+    on_postgres(sizes)
 
 
 if __name__ == "__main__":
