@@ -44,8 +44,8 @@ def timed(source, con=None) -> tuple[float, float, int]:
 
 
 def on_spark(sizes: list[int]) -> None:
-    evaluator = BinaryClassificationEvaluator(rawPredictionCol="p", labelCol="y", numBins=0)
     with engines.spark(**{"spark.driver.memory": "6g"}) as spark:
+        evaluator = BinaryClassificationEvaluator(rawPredictionCol="p", labelCol="y", numBins=0)
         # The first size warms the JVM up for both sides.
         for size in [50_000, *sizes]:
             frame = spark.range(size).selectExpr("1 / (1 + exp(1.2 - 1.2 * randn(1))) AS p")
