@@ -11,6 +11,35 @@ END;
 CREATE OR REPLACE MACRO _logit_deviance(a, x) AS
 a * CASE WHEN abs(a - x) < 0.5e0 * (a + x) THEN 2 * atanh((a - x) / (a + x)) ELSE ln(a) - ln(x) END + (x - a);
 
+-- ln of x^a exp(-x) / a!
+CREATE OR REPLACE MACRO _logit_log_gamma_term(a, x) AS
+-_logit_deviance(a, x) - _logit_stirling(a) - 0.5e0 * ln(2 * pi() * a);
+
+CREATE OR REPLACE MACRO _logit_countdown(steps) AS
+range(steps::BIGINT, 0, -1)::DOUBLE[];
+
+-- Mills' ratio, the normal tail over the density, for z from 0 to 1e30. A minimax fit, within 1e-15 relative.
+CREATE OR REPLACE MACRO _logit_mills(z) AS
+(
+    sqrt(pi() / 2) + z * (2.011170377524921e0 + z * (1.590589399125994e0 + z * (7.989269454139217e-1 + z * (
+        2.7849331470227623e-1 + z * (6.965011705390707e-2 + z * (1.2508066273888705e-2 + z * (
+            1.5625504597583733e-3 + z * (1.243848827764892e-4 + z * 4.896594690039397e-6)
+        )))
+    ))))
+) / (
+    1e0 + z * (2.4025663541739983e0 + z * (2.686077324441326e0 + z * (1.8453094444055007e0 + z * (
+        8.655009697124416e-1 + z * (2.907526099285162e-1 + z * (7.120287435017152e-2 + z * (
+            1.2632451156349181e-2 + z * (
+                1.5674470544504138e-3 + z * (1.2438488277648432e-4 + z * 4.896594690039399e-6)
+            )
+        )))
+    ))))
+);
+
+-- ln P(|Z| >= |z|), which is also the chi-square tail of z squared on one degree of freedom.
+CREATE OR REPLACE MACRO _logit_log_two_tails(z) AS
+invoke(lambda size: ln(_logit_mills(size) / sqrt(pi() / 2)), least(abs(z), 1e30)) - z * z / 2e0;
+
 -- ln of the regularised upper incomplete gamma function Q(a, x): a series below a + 1, a continued fraction above.
 CREATE OR REPLACE MACRO _logit_log_gamma_sf(shape, point) AS
 invoke(
@@ -18,16 +47,15 @@ invoke(
         WHEN a IS NULL OR x IS NULL OR isnan(x) THEN NULL
         WHEN x <= 0 THEN 0e0
         WHEN isinf(x) THEN -x
-        ELSE invoke(
-            lambda log_term, steps: CASE
-                WHEN x < a + 1 THEN ln(1 - exp(log_term) * list_reduce(steps, lambda s, k: 1 + s * x / (a + k), 1e0))
-                ELSE
-                    log_term
-                    + ln(a / list_reduce(steps, lambda s, k: x + 2 * k - 1 - a - k * (k - a) / s, x + 4 * steps[1]))
-            END,
-            -_logit_deviance(a, x) - _logit_stirling(a) - 0.5e0 * ln(2 * pi() * a),
-            range((70 + 9 * sqrt(a))::BIGINT, 0, -1)::DOUBLE[]
-        )
+        WHEN x < a + 1
+            THEN ln(1 - exp(_logit_log_gamma_term(a, x)) * list_reduce(
+                _logit_countdown(11 + 8.5e0 * sqrt(x)), lambda s, k: 1e0 + s * x / (a + k), 1e0
+            ))
+        ELSE _logit_log_gamma_term(a, x) + ln(a / list_reduce(
+            _logit_countdown(5 + 80 / x + 9 * cbrt(a) * a / x),
+            lambda s, k: x + 2e0 * k - 1e0 - a - k * (k - a) / s,
+            x + 1e3
+        ))
     END,
     shape::DOUBLE,
     point::DOUBLE
@@ -45,6 +73,15 @@ _logit_require(
     x
 );
 
+-- For a whole df the tail is a sum of df / 2 terms (Abramowitz and Stegun 26.4.4 and 26.4.5).
+CREATE OR REPLACE MACRO _logit_whole_chi2_sf(x, df) AS
+invoke(
+    lambda terms, root: exp(x * -0.5e0)
+    * CASE WHEN df % 2 = 0 THEN 1 + terms ELSE (_logit_mills(root) + terms / root) / sqrt(pi() / 2) END,
+    list_reduce(range(df - 2, 0, -2)::DOUBLE[], lambda s, k: (1e0 + s) * x / k, 0e0),
+    sqrt(x)
+);
+
 --- Upper tail of the chi-square distribution.
 ---
 --- Arguments:
@@ -55,7 +92,15 @@ _logit_require(
 ---   SELECT logit_chi2_sf(100, 1);
 ---   => 1.5239706e-23
 CREATE OR REPLACE MACRO logit_chi2_sf(x, df) AS
-exp(_logit_log_gamma_sf(_logit_positive('logit_chi2_sf', 'df', df) / 2, x / 2e0));
+invoke(
+    lambda chi2, degrees: CASE
+        WHEN degrees <= 60 AND degrees = floor(degrees) AND chi2 > 0 AND chi2 < 1400
+            THEN least(_logit_whole_chi2_sf(chi2, degrees::INTEGER), 1)
+        ELSE exp(_logit_log_chi2_sf(chi2, degrees))
+    END,
+    x::DOUBLE,
+    _logit_positive('logit_chi2_sf', 'df', df)
+);
 
 --- Upper tail of the standard normal distribution.
 ---
@@ -67,21 +112,19 @@ exp(_logit_log_gamma_sf(_logit_positive('logit_chi2_sf', 'df', df) / 2, x / 2e0)
 ---   => 0.0249979
 CREATE OR REPLACE MACRO logit_normal_sf(z) AS
 invoke(
-    lambda point: (point < 0)::INTEGER + CASE WHEN point < 0 THEN -0.5e0 ELSE 0.5e0 END
-    * exp(_logit_log_gamma_sf(0.5e0, point * point / 2)),
-    z::DOUBLE
+    lambda size, side: (1e0 - side) / 2e0 + side * _logit_mills(size) * exp(size * size * -0.5e0) / sqrt(2 * pi()),
+    least(abs(z::DOUBLE), 40e0),
+    sign(nullif(z::DOUBLE, 'NaN'))::DOUBLE
 );
 
--- The z above which a tail of `area` (under a half) lies. The log tail is concave, so Newton's method converges.
-CREATE OR REPLACE MACRO _logit_normal_point(area) AS
-list_reduce(
-    range(4)::DOUBLE[],
-    lambda z, round: invoke(
-        lambda log_tail: z + (log_tail - ln(area)) * sqrt(2 * pi()) * exp(log_tail + z * z / 2),
-        _logit_log_gamma_sf(0.5e0, z * z / 2) - ln(2)
+-- The z above which a tail of exp(-t^2 / 2) lies: a minimax fit within 3e-6, then two terms of the Taylor series.
+CREATE OR REPLACE MACRO _logit_normal_point(t) AS
+invoke(
+    lambda z: invoke(
+        lambda u: z + u * (1e0 + z * u / 2e0), _logit_mills(z) - sqrt(2 * pi()) * exp((z - t) * (z + t) / 2e0)
     ),
-    -- Abramowitz and Stegun 26.2.22, good to 3e-3.
-    invoke(lambda t: t - (2.30753e0 + 0.27061e0 * t) / (1 + t * (0.99229e0 + 0.04481e0 * t)), sqrt(-2 * ln(area)))
+    t - (2.965874973e0 + t * (4.931167035e0 + t * (7.886933804e-1 + t * 1.282592206e-2)))
+    / (1e0 + t * (3.621753421e0 + t * (2.041245281e0 + t * (1.831889762e-1 + t * 1.82202341e-3))))
 );
 
 --- Quantile of the standard normal distribution.
@@ -94,12 +137,12 @@ list_reduce(
 ---   => 1.959964
 CREATE OR REPLACE MACRO logit_normal_quantile(p) AS
 invoke(
-    lambda area, offset_z: CASE
-        WHEN area = 0 THEN sign(offset_z) * 'infinity'::DOUBLE
+    lambda t, offset_z: CASE
+        WHEN isinf(t) THEN sign(offset_z) * t
         WHEN abs(offset_z) < 0.01 THEN offset_z + offset_z ^ 3 / 6 + 7 * offset_z ^ 5 / 120
-        ELSE sign(offset_z) * _logit_normal_point(area)
+        ELSE sign(offset_z) * _logit_normal_point(t)
     END,
-    least(_logit_probability('logit_normal_quantile', 'p', p), 1 - p::DOUBLE),
+    sqrt(-2 * _logit_ln(least(_logit_probability('logit_normal_quantile', 'p', p), 1 - p::DOUBLE))),
     (p::DOUBLE - 0.5e0) * sqrt(2 * pi())
 );
 
@@ -111,7 +154,7 @@ CREATE OR REPLACE MACRO _logit_log_beta_term(x, y, a, b) AS
 -- The continued fraction of DLMF 8.17.22: I(x; a, b) = x^a y^b / B(a, b) / this, quick for x up to the mean.
 CREATE OR REPLACE MACRO _logit_beta_fraction(x, a, b) AS
 a * list_reduce(
-    range((40 + 8 * cbrt(least(a, b)))::BIGINT, -1, -1)::DOUBLE[],
+    range(least(40 + 8 * cbrt(least(a, b)), CASE WHEN b = floor(b) THEN b - 1 ELSE 10 + 3 * sqrt(a + b) END)::BIGINT, -1, -1)::DOUBLE[],
     lambda s, m: 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
     / (1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)) / s),
     1e0

@@ -21,12 +21,6 @@ _logit_ratio(0 - log_likelihood, n);
 CREATE OR REPLACE MACRO _logit_mcfadden(log_likelihood, null_log_likelihood) AS
 1 - _logit_ratio(log_likelihood, null_log_likelihood);
 
-CREATE OR REPLACE MACRO _logit_chi2_p(chi2, df) AS
-exp(_logit_log_chi2_sf(chi2, df));
-
-CREATE OR REPLACE MACRO _logit_chi2_log10_p(chi2, df) AS
-_logit_log_chi2_sf(chi2, df) / ln(10);
-
 -- The sums of each group. `outside` holds a score that is no probability, and the other sums are then meaningless.
 CREATE OR REPLACE MACRO _logit_likelihood_sums(source, clip) AS TABLE
     SELECT
@@ -190,15 +184,15 @@ CREATE OR REPLACE MACRO _logit_lr_result(source, degrees) AS TABLE
         events,
         CASE WHEN NOT isnan(difference) THEN difference END AS chi2,
         degrees::INTEGER AS df,
-        _logit_chi2_p(chi2, df) AS p_value,
-        _logit_chi2_log10_p(chi2, df) AS log10_p,
+        exp(log_p) AS p_value,
+        log_p / ln(10) AS log10_p,
         n_excluded,
         CASE
             WHEN n = 0 THEN 'no rows'
             WHEN n_impossible > 0 THEN _logit_impossible_note(n_impossible)
             WHEN chi2 < 0 THEN 'the restricted score fits better: are the two in the right order?'
         END AS note
-    FROM _logit_or_empty('_logit_sums');
+    FROM (SELECT *, _logit_log_chi2_sf(difference, degrees) AS log_p FROM _logit_or_empty('_logit_sums'));
 
 --- Likelihood-ratio test of two nested models, from their probabilities, on the rows where both exist.
 ---

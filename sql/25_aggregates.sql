@@ -73,57 +73,61 @@ invoke(
     _logit_weight_where('logit_mcfadden_r2', NOT _logit_event('logit_mcfadden_r2', label), score, weight)
 );
 
--- A walk down a group's rows steps `across` for one class and `up` for the other, in shares of the class. `area` lies
--- under the walk, and `peak` is the most that `up` leads by. This joins two stretches of it.
+-- A walk down a group's scores steps up by the share of the events at each, and down by that of the non-events. Its
+-- `height` is then the gap of KS, and the `area` under it, over the `length` of the steps, is Gini.
+CREATE OR REPLACE MACRO _logit_stride(height, length) AS
+{ 'height': height, 'length': length, 'area': height * length / 2e0, 'top': height, 'bottom': height };
+
 CREATE OR REPLACE MACRO _logit_join_walks(a, b) AS {
-    'across': a.across + b.across,
-    'up': a.up + b.up,
-    'area': a.area + b.area + a.up * b.across,
-    'peak': greatest(a.peak, a.up - a.across + b.peak)
+    'height': a.height + b.height,
+    'length': a.length + b.length,
+    'area': a.area + b.area + a.height * b.length,
+    'top': greatest(a.top, a.height + b.top),
+    'bottom': least(a.bottom, a.height + b.bottom)
 };
 
--- The whole walk, from a sorted list of amounts: positive across, negative up, and NULL nowhere.
 -- list_reduce takes one step at a time but works on many lists at once, so a long list is first reduced in pieces.
-CREATE OR REPLACE MACRO _logit_walk(sorted) AS
-invoke(
-    lambda amounts: list_reduce(
-        list_transform(
-            list_transform(range(0, len(amounts), 1 + sqrt(len(amounts))::BIGINT), lambda start: list_transform(
-                range(1, 2 + sqrt(len(amounts))::BIGINT), lambda i: amounts[start + i]
-            )),
-            lambda piece: list_reduce(
-                list_transform(piece, lambda x: {
-                    'across': greatest(x, 0), 'up': greatest(-x, 0), 'area': 0e0, 'peak': greatest(-x, 0)
-                }),
-                lambda a, b: _logit_join_walks(a, b)
-            )
-        ),
+CREATE OR REPLACE MACRO _logit_walk(strides, piece) AS
+list_reduce(
+    list_transform(range(1, len(strides) + 1, piece), lambda start: list_reduce(
+        list_transform(range(start, least(start + piece, len(strides) + 1)), lambda i: strides[i]),
         lambda a, b: _logit_join_walks(a, b)
-    ),
-    sorted
+    )),
+    lambda a, b: _logit_join_walks(a, b)
 );
 
--- Each amount as a share of its own side's total, from the highest score down. Among ties, positive amounts go first.
-CREATE OR REPLACE MACRO _logit_shares(scores, amounts, side) AS
-invoke(
-    lambda sorted, positive, negative: list_transform(
-        sorted, lambda step: step[2] / nullif(CASE WHEN step[2] > 0 THEN positive ELSE negative END, 0)
-    ),
-    list_sort(list_zip(scores, list_transform(coalesce(amounts, [0e0]), lambda x: side * x)), 'DESC'),
-    list_sum(list_transform(amounts, lambda x: greatest(side * x, 0))),
-    list_sum(list_transform(amounts, lambda x: greatest(-side * x, 0)))
-);
+-- One stride for each run of equal scores, from the rows' signed shares and the places where the runs start.
+CREATE OR REPLACE MACRO _logit_strides(shares, starts) AS
+list_transform(starts, lambda start, run: invoke(
+    lambda tied: _logit_stride(list_sum(tied), list_sum(list_transform(tied, lambda share: abs(share)))),
+    list_transform(range(start, coalesce(starts[run + 1], len(shares) + 1)), lambda i: shares[i])
+));
 
--- Gini and KS of one group, from its scores and amounts: the weights, negative for a non-event. With events stepping
--- up the area is the concordant share of the pairs, and with the classes swapped, the discordant share.
-CREATE OR REPLACE MACRO _logit_walked(scores, amounts) AS
+-- Gini and KS of one group, from its scores and amounts: the weights, negative for a non-event.
+CREATE OR REPLACE MACRO _logit_walked(all_scores, all_amounts) AS
 invoke(
-    lambda events_up, events_across: CASE WHEN events_up.up > 0 AND events_up.across > 0 THEN {
-        'gini': _logit_clamp(events_up.area - events_across.area, -1, 1),
-        'ks': least(greatest(events_up.peak, events_across.peak), 1)
+    lambda walk: CASE WHEN walk.length > 1.5 THEN {
+        'gini': _logit_clamp(walk.area, -1, 1), 'ks': least(greatest(walk.top, -walk.bottom), 1)
     } END,
-    _logit_walk(_logit_shares(scores, amounts, -1)),
-    _logit_walk(_logit_shares(scores, amounts, 1))
+    invoke(
+        lambda strides: _logit_walk(strides, 1 + sqrt(len(strides))::BIGINT),
+        invoke(
+            lambda scores, amounts, places, events, non_events: invoke(
+                lambda shares, starts: _logit_strides(shares, starts),
+                list_transform(
+                    list_select(amounts, places), lambda x: x / CASE WHEN x > 0 THEN events WHEN x < 0 THEN non_events ELSE 1 END
+                ),
+                list_filter(
+                    range(1, len(places) + 1), lambda i: i = 1 OR scores[places[i]] IS DISTINCT FROM scores[places[i - 1]]
+                )
+            ),
+            all_scores,
+            all_amounts,
+            list_grade_up(all_scores, 'DESC'),
+            list_sum(list_transform(all_amounts, lambda x: greatest(x, 0))),
+            list_sum(list_transform(all_amounts, lambda x: greatest(-x, 0)))
+        )
+    )
 );
 
 -- register() replaces this one macro, to hand the lists to NumPy, which finds KS only if `detail` asks.

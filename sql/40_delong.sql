@@ -8,9 +8,6 @@ _logit_require(caller, tbl, level > 0 AND level < 1, 'level must be between 0 an
 CREATE OR REPLACE MACRO _logit_critical(level) AS
 -logit_normal_quantile((1 - level::DOUBLE) / 2);
 
-CREATE OR REPLACE MACRO _logit_two_sided_p(z) AS
-_logit_chi2_p(z * z, 1);
-
 -- The variance of a mean placement, from the mean and the sum of squares of the other class's weight.
 CREATE OR REPLACE MACRO _logit_placement_variance(squares, mean, own, other) AS
 CASE WHEN own > 1 AND other > 0 THEN greatest(squares / own / other / other - mean * mean, 0) / (own - 1) END;
@@ -150,7 +147,7 @@ CREATE OR REPLACE MACRO _logit_compare_result(sums, level) AS TABLE
         _logit_clamp(difference - margin, -1, 1) AS lower,
         _logit_clamp(difference + margin, -1, 1) AS upper,
         z,
-        _logit_two_sided_p(z) AS p_value,
+        exp(_logit_log_two_tails(z)) AS p_value,
         n_excluded,
         _logit_delong_note(events, non_events, std_error) AS note
     FROM (

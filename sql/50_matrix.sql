@@ -11,26 +11,33 @@ matrix[i * (size + 1) + j + 1];
 CREATE OR REPLACE MACRO _logit_sweep_matrix(matrix, size, pivots, original) AS
 list_reduce(
     pivots,
-    lambda m, k: CASE
-        WHEN _logit_at(m, size, k, k) > 1e-11 * _logit_at(original, size, k, k)
-            THEN list_transform(m, lambda v, place: CASE
-                WHEN
-                    (place - 1) // (size + 1) = k
-                    THEN CASE WHEN (place - 1) % (size + 1) = k THEN -1 ELSE v END / _logit_at(m, size, k, k)
-                WHEN (place - 1) % (size + 1) = k THEN v / _logit_at(m, size, k, k)
-                ELSE
-                    v
-                    - _logit_at(m, size, (place - 1) // (size + 1), k)
-                    / _logit_at(m, size, k, k)
-                    * _logit_at(m, size, k, (place - 1) % (size + 1))
-            END)
-        ELSE
-            list_transform(
-                m,
-                lambda v, place: CASE WHEN k IN ((place - 1) // (size + 1), (place - 1) % (size + 1)) THEN 0 ELSE v END
-            )
-    END,
+    lambda m, k: invoke(
+        lambda line, inverse: flatten(list_transform(line, lambda left_value, i: list_transform(
+            line,
+            lambda top_value, j: CASE WHEN k + 1 IN (i, j) THEN 0e0 ELSE m[(i - 1) * (size + 1) + j] END
+            - left_value * inverse * top_value
+        ))),
+        list_transform(range(size + 1), lambda j: CASE WHEN j = k THEN -1e0 ELSE _logit_at(m, size, k, j) END),
+        CASE
+            WHEN _logit_at(m, size, k, k) > 1e-11 * _logit_at(original, size, k, k) THEN 1e0 / _logit_at(m, size, k, k)
+            ELSE 0e0
+        END
+    ),
     matrix
+);
+
+-- A matrix that was swept on `pivots`, with the first row that it would have had with another border.
+CREATE OR REPLACE MACRO _logit_solve_again(swept, size, pivots, border) AS
+invoke(
+    lambda vector: invoke(
+        lambda solution: [-list_inner_product(solution, vector)] || solution || swept[size + 2:],
+        list_transform(
+            range(1, size + 1),
+            lambda i: -list_contains(pivots, i)::INTEGER
+            * list_sum(list_transform(pivots, lambda j: _logit_at(swept, size, i, j) * vector[j]))
+        )
+    ),
+    border
 );
 
 -- The pivots that were swept, rather than found redundant.

@@ -60,37 +60,38 @@ END;
 -- c1, c2, ... for the categorical ones, and `usable`.
 CREATE OR REPLACE MACRO _logit_design(caller, source, numeric, categorical) AS TABLE
     SELECT * FROM query(concat(
-        'SELECT *, 0e0', _logit_each(numeric, ' + x{0}'), ' AS checksum, coalesce(shift IS NOT NULL AND NOT isnan(0e0',
-        _logit_each(numeric, ' + abs(x{0})'),
-        ')',
+        'SELECT *, coalesce(shift IS NOT NULL AND NOT isnan(checksum)',
         _logit_each(categorical, ' AND NOT _logit_is_missing(c{0})'),
         ', false) AS usable ',
+        'FROM (SELECT *, 0e0', _logit_each(numeric, ' + abs(x{0})'), ' AS checksum ',
         'FROM (SELECT grp, event, weight, score::DOUBLE AS shift',
         _logit_each(numeric, concat(', _logit_feature_number(''', caller, ''', {2}, extra.{1}) AS x{0}')),
         _logit_each(categorical, ', extra.{1} AS c{0}'),
-        ' FROM ', source, ')'
+        ' FROM ', source, '))'
+    ));
+
+-- The same rows, which DuckDB now takes to be few. Its estimates of a GROUP BY grow with the table, and would make
+-- it hold the whole table in a join and stream these past it.
+CREATE OR REPLACE MACRO _logit_few(source) AS TABLE
+    SELECT unnest(item) FROM (SELECT unnest(list(r)) AS item FROM query_table(source) AS r);
+
+-- Counts and ranges of the usable rows of each group, and of the others.
+CREATE OR REPLACE MACRO _logit_extents(design, numeric) AS TABLE
+    SELECT * FROM query(concat(
+        'SELECT grp, usable, _logit_sum(weight * event::TINYINT) AS events, ',
+        '_logit_sum(weight * (NOT event)::TINYINT) AS non_events, count(*) AS n_rows, count_if(event) AS event_rows, ',
+        'max(checksum) AS checksum, max(abs(shift)) > 0 AS shifted, ',
+        '[', _logit_each(numeric, 'min(x{0})', ', '), ']::DOUBLE[] AS lows, ',
+        '[', _logit_each(numeric, 'max(x{0})', ', '), ']::DOUBLE[] AS highs, ',
+        '[', _logit_each(numeric, 'avg(x{0})', ', '), ']::DOUBLE[] AS centres ',
+        'FROM ', design, ' GROUP BY grp, usable'
     ));
 
 -- One row a group: its totals, and the centre and the reach from it of each numeric feature.
 CREATE OR REPLACE MACRO _logit_design_summary(caller, design, numeric) AS TABLE
-    WITH halves AS MATERIALIZED (
-        SELECT * FROM query(concat(
-            'SELECT grp, usable, _logit_sum(weight * event::TINYINT) AS events, ',
-            '_logit_sum(weight * (NOT event)::TINYINT) AS non_events, ',
-            'count(*) AS n_rows, count_if(event) AS event_rows, max(checksum) AS checksum, ',
-            'max(abs(shift)) > 0 AS shifted, ',
-            '[',
-            _logit_each(numeric, 'min(x{0})', ', '),
-            ']::DOUBLE[] AS lows, [',
-            _logit_each(numeric, 'max(x{0})', ', '),
-            ']::DOUBLE[] AS highs, ',
-            '[',
-            _logit_each(numeric, 'avg(x{0})', ', '),
-            ']::DOUBLE[] AS centres FROM ',
-            design,
-            ' GROUP BY grp, usable'
-        ))
-    ),
+    WITH _logit_measured AS (SELECT * FROM _logit_extents(design, numeric)),
+
+    halves AS MATERIALIZED (SELECT * FROM _logit_few('_logit_measured')),
 
     _logit_counted AS MATERIALIZED (
         SELECT grp, events, non_events, 0 AS n_excluded FROM halves WHERE usable
@@ -130,7 +131,9 @@ coalesce(level = asked OR level = asked || '.0', false);
 
 -- One row for each group and term: slot, term, feature, feature_no, place, key, level, is_reference, centre and reach.
 CREATE OR REPLACE MACRO _logit_terms(caller, design, summary, features, numeric, categorical, reference) AS TABLE
-    WITH levels AS MATERIALIZED (SELECT *, categorical[place] AS feature FROM _logit_levels(design, categorical)),
+    WITH _logit_found AS (SELECT *, categorical[place] AS feature FROM _logit_levels(design, categorical)),
+
+    levels AS MATERIALIZED (SELECT * FROM _logit_few('_logit_found')),
 
     too_many AS (
         SELECT

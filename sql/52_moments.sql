@@ -3,11 +3,12 @@
 -- The numeric block is a wide list of plain sums, over centred features so that a year or a balance loses no digits.
 -- The blocks of the categorical features come from the same sums, grouped by the combination of levels.
 --
--- `points` has a row for each fit: id, grp, size, beta (by slot), centres and `sampled`, which picks the rows to read.
+-- `points` has a row for each fit: id, grp, size, beta (by slot), centres and `stage`. The stage is 'full';
+-- or 'sample', to read the sample alone; or 'gradient', to leave the matrix at 0 inside its border.
 
 -- The rows that each point reads, with centred features d1, d2, ..., the slots s1, s2, ... of their levels, and
 -- log-odds.
-CREATE OR REPLACE MACRO _logit_rows_at_sql(design, points, terms, numeric, categorical, sampled) AS
+CREATE OR REPLACE MACRO _logit_rows_at_sql(design, points, terms, numeric, categorical, stage) AS
 concat(
     'SELECT p.id, r.event, r.weight::DOUBLE AS weight, r.checksum', _logit_each(numeric, ', r.x{0} - p.m{0} AS d{0}'),
     _logit_each(categorical, ', l{0}.slot AS s{0}'),
@@ -19,7 +20,7 @@ concat(
     design,
     ' AS r JOIN (SELECT id, grp, beta[1] AS b0',
     _logit_each(numeric, ', beta[{0} + 1] AS b{0}, centres[{0}] AS m{0}'),
-    ' FROM ', points, ' WHERE sampled = ', sampled, ') AS p ON _logit_same_group(r.grp, p.grp)',
+    ' FROM ', points, ' WHERE stage = ''', stage, ''') AS p ON _logit_same_group(r.grp, p.grp)',
     _logit_each(categorical, concat(
         ' LEFT JOIN (SELECT q.id, t.key, t.slot::SMALLINT AS slot, q.beta[t.slot] AS b FROM ',
         terms,
@@ -31,44 +32,67 @@ concat(
     ' WHERE r.usable'
 );
 
--- `firsts` is the weighted sum of 1, d1, d2, ...; `dense` is the lower triangle of the numeric block, border first.
-CREATE OR REPLACE MACRO _logit_patterns_sql(rows_sql, numeric, categorical) AS
+-- The sums of the matrix: `firsts` over 1, d1, d2, ..., and `dense` over the lower triangle of their products.
+CREATE OR REPLACE MACRO _logit_curvature_sql(numeric) AS
 concat(
-    'SELECT id, [',
-    _logit_each(categorical, 's{0}', ', '),
-    ']::SMALLINT[] AS slots, count(*) AS n_rows, max(checksum) AS checksum, ',
-    'count_if(event) AS event_rows, sum(weight * ln(chance)) AS log_likelihood, sum(residual) AS residual, ',
-    '[sum(w)', _logit_each(numeric, ', sum(w{0})'), '] AS firsts, [sum(residual), sum(w)',
+    '[sum(w)', _logit_each(numeric, ', sum(w{0})'), '] AS firsts, [sum(w)',
     list_aggregate(
         [''] || list_transform(range(1, len(numeric) + 1), lambda i: replace(
-            concat(', sum(residual * d#), sum(w#)', _logit_each(numeric[:i], ', sum(w# * d{0})')), '#', i::VARCHAR
+            concat(', sum(w#)', _logit_each(numeric[:i], ', sum(w# * d{0})')), '#', i::VARCHAR
         )),
         'string_agg',
         ''
     ),
-    '] AS dense FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}'),
+    '] AS dense'
+);
+
+-- One row for each point and combination of levels.
+CREATE OR REPLACE MACRO _logit_patterns_sql(rows_sql, numeric, categorical, curved) AS
+concat(
+    'SELECT id, [', _logit_each(categorical, 's{0}', ', '), ']::SMALLINT[] AS slots, count(*) AS n_rows, ',
+    'sum(weight * ln(chance)) AS log_likelihood, ',
+    '[sum(residual)', _logit_each(numeric, ', sum(residual * d{0})'), '] AS gradient',
+    CASE
+        WHEN curved THEN concat(
+            ', count_if(event) AS event_rows, max(checksum) AS checksum, ', _logit_curvature_sql(numeric),
+            ' FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}')
+        )
+        ELSE ' FROM (SELECT *'
+    END,
     ' FROM (SELECT *, odds * miss AS chance, weight * miss * (odds * miss) AS w, weight * miss * side AS residual',
     ' FROM (SELECT *, 1 / (1 + odds) AS miss',
     ' FROM (SELECT *, exp(_logit_clamp(side * log_odds, -700, 700)) AS odds',
-    ' FROM (SELECT *, 2 * event::DOUBLE - 1 AS side FROM (',
-    rows_sql,
-    ')))))) GROUP BY id',
+    ' FROM (SELECT *, 2 * event::DOUBLE - 1 AS side FROM (', rows_sql, ')))))) GROUP BY id',
     _logit_each(categorical, ', s{0}')
 );
 
+-- With few terms the matrix costs little more than the gradient, so there is no gradient stage.
+CREATE OR REPLACE MACRO _logit_has_gradient_stage(numeric) AS
+len(numeric) > 15;
+
 -- One row a point: id, log_likelihood, `information` with the gradient as its border, and what shows the rows read.
+-- Without a sample, every point is at the full stage.
 CREATE OR REPLACE MACRO _logit_moments(design, sample, points, terms, numeric, categorical) AS TABLE
     WITH patterns AS MATERIALIZED (
-        SELECT * FROM query(_logit_patterns_sql(
-            concat_ws(
-                ' UNION ALL ',
-                _logit_rows_at_sql(design, points, terms, numeric, categorical, false),
-                CASE
-                    WHEN sample IS NOT NULL THEN _logit_rows_at_sql(sample, points, terms, numeric, categorical, true)
-                END
+        SELECT * FROM query(concat_ws(
+            ' UNION ALL BY NAME ',
+            _logit_patterns_sql(
+                concat_ws(
+                    ' UNION ALL ',
+                    _logit_rows_at_sql(design, points, terms, numeric, categorical, 'full'),
+                    CASE
+                        WHEN sample IS NOT NULL
+                            THEN _logit_rows_at_sql(sample, points, terms, numeric, categorical, 'sample')
+                    END
+                ),
+                numeric, categorical, true
             ),
-            numeric,
-            categorical
+            CASE
+                WHEN sample IS NOT NULL AND _logit_has_gradient_stage(numeric) THEN _logit_patterns_sql(
+                    _logit_rows_at_sql(design, points, terms, numeric, categorical, 'gradient'),
+                    numeric, categorical, false
+                )
+            END
         ))
     ),
 
@@ -77,20 +101,20 @@ CREATE OR REPLACE MACRO _logit_moments(design, sample, points, terms, numeric, c
         FROM (
             SELECT
                 id,
-                unnest(
-                    flatten(
-                        list_transform(range(1, len(numeric) + 2), lambda r: list_transform(range(r + 1), lambda c: r))
-                    )
-                ) AS i,
-                unnest(flatten(list_transform(range(1, len(numeric) + 2), lambda r: range(r + 1)))) AS j,
-                unnest(dense) AS value
+                unnest(range(1, len(gradient) + 1) || flatten(
+                    list_transform(range(1, len(gradient) + 1), lambda r: list_resize([r], r, r))
+                )) AS i,
+                unnest(list_resize([0], len(gradient), 0) || flatten(
+                    list_transform(range(1, len(gradient) + 1), lambda r: range(1, r + 1))
+                )) AS j,
+                unnest(list_concat(gradient, dense)) AS value
             FROM patterns
             UNION ALL
             SELECT
                 id,
                 slot AS i,
                 unnest(range(len(numeric) + 2) || slots[:place]) AS j,
-                unnest(list_resize([residual] || firsts, len(numeric) + 2 + place, firsts[1])) AS value
+                unnest(list_resize(list_concat(gradient[:1], firsts), len(numeric) + 2 + place, firsts[1])) AS value
             FROM (SELECT *, unnest(slots) AS slot, unnest(range(1, len(categorical) + 1)) AS place FROM patterns)
         )
         GROUP BY id, i, j

@@ -1,7 +1,8 @@
 -- Maximum likelihood by Newton's method, one pass over the rows a round.
 --
--- A large table is first fitted on a sample, which leaves about three full passes. The sample only chooses where those
--- start: if its fit fails in any way, it is dropped.
+-- A large table is fitted in stages. Rounds on a sample come first. Then come passes that sum the gradient alone and
+-- borrow the sample's matrix, which leaves about one full pass. The earlier stages only choose where the full rounds
+-- start: one that fails in any way is dropped.
 
 -- The chance of a row being sampled: up to 40,000 of each class, and no more than a sixteenth of the table.
 CREATE OR REPLACE MACRO _logit_sample_rate(class_rows, n_rows) AS
@@ -40,11 +41,25 @@ CASE
         )
         THEN 'overshot'
     WHEN s.judged AND len(kept) < len(s.free) THEN 'separated'
-    WHEN s.sampled AND gain < 1e-5 * least(p.events, p.non_events) AND largest < 0.3 THEN 'converged'
+    WHEN s.stage = 'sample' AND gain < 1e-5 * least(p.events, p.non_events) AND largest < 0.3 THEN 'converged'
     WHEN small THEN 'converged'
+    WHEN s.stage = 'gradient' AND (largest > 1 OR gain > 0.2 * s.gain) THEN 'distrusted'
     WHEN gain < 1e-10 * least(1, (p.events + p.non_events) / p.n_rows::DOUBLE) AND gain > 0.05 * s.gain
         THEN CASE WHEN largest > 0.1 THEN 'separated' ELSE 'converged' END
     ELSE 'improved'
+END;
+
+-- The stage after this round. The gradient stage goes on until its next step should be small.
+CREATE OR REPLACE MACRO _logit_next_stage(s, verdict, kept, gain, largest, numeric) AS
+CASE
+    WHEN s.stage = 'sample' AND len(kept) = len(s.free) THEN CASE
+        WHEN verdict = 'converged' AND _logit_has_gradient_stage(numeric) THEN 'gradient'
+        WHEN verdict IN ('improved', 'overshot') AND s.round < 9 THEN 'sample'
+        ELSE 'full'
+    END
+    WHEN s.stage = 'gradient' AND verdict = 'improved' AND coalesce(largest * sqrt(gain / s.gain) > 1e-7, true)
+        THEN 'gradient'
+    ELSE 'full'
 END;
 
 -- One row a point, with `status` ('converged', 'separated', 'stalled' or NULL with one class), the centred `beta`, the
@@ -61,7 +76,7 @@ CREATE OR REPLACE MACRO _logit_newton(caller, design, summary, terms, points, nu
     rounds AS (
         SELECT
             id,
-            n_rows >= 100000 AND (shifted OR len(free) > 1) AS sampled,
+            CASE WHEN n_rows >= 100000 AND (shifted OR len(free) > 1) THEN 'sample' ELSE 'full' END AS stage,
             0 AS round,
             false AS judged,
             NULL::VARCHAR AS status,
@@ -84,42 +99,37 @@ CREATE OR REPLACE MACRO _logit_newton(caller, design, summary, terms, points, nu
                 WHERE r.status IS NULL
             ),
 
-            solved AS (
-                SELECT
-                    s, p, m.* EXCLUDE (id), _logit_sweep_matrix(m.information, s.size, s.free, m.information) AS swept
+            measured AS (
+                SELECT s, p, m.* EXCLUDE (id), s.size, s.free, s.swept AS borrowed
                 FROM _logit_moments(design, '_logit_sampled', '_logit_current', terms, numeric, categorical) AS m
                 INNER JOIN _logit_current AS s ON m.id = s.id
                 INNER JOIN _logit_starts AS p ON m.id = p.id
-                WHERE
-                    CASE
-                        WHEN s.sampled OR m.seen IS NOT DISTINCT FROM p.expected THEN true ELSE _logit_unstable(caller)
-                    END
+                WHERE if(s.stage <> 'full' OR m.seen IS NOT DISTINCT FROM p.expected, true, _logit_unstable(caller))
             ),
 
             stepped AS (
                 SELECT
                     *,
-                    _logit_swept(swept, s.size, s.free) AS kept,
+                    _logit_swept(swept, size, free) AS kept,
                     -swept[1] AS gain,
                     list_transform(
-                        range(1, s.size + 1),
-                        lambda k: CASE
-                            WHEN
-                                _logit_at(swept, s.size, k, k) < 0 AND list_contains(s.free, k)
-                                THEN swept[k + 1]
-                            ELSE 0
-                        END
+                        range(1, size + 1),
+                        lambda k: if(_logit_at(swept, size, k, k) < 0 AND list_contains(free, k), swept[k + 1], 0)
                     ) AS step
-                FROM solved
+                FROM (
+                    SELECT
+                        *,
+                        CASE
+                            WHEN s.stage = 'gradient'
+                                THEN _logit_solve_again(borrowed, size, free, information[2:size + 1])
+                            ELSE _logit_sweep_matrix(information, size, free, information)
+                        END AS swept
+                    FROM measured
+                )
             ),
 
             judged AS (
-                SELECT
-                    *,
-                    _logit_verdict(s, p, log_likelihood, kept, gain, small, largest) AS verdict,
-                    s.sampled
-                    AND (verdict IN ('converged', 'separated') OR s.round >= 9 OR len(kept) < len(s.free))
-                        AS leaves_sample
+                SELECT *, _logit_verdict(s, p, log_likelihood, kept, gain, small, largest) AS verdict
                 FROM (
                     SELECT
                         *,
@@ -131,38 +141,41 @@ CREATE OR REPLACE MACRO _logit_newton(caller, design, summary, terms, points, nu
                         )) AS small
                     FROM stepped
                 )
-            )
+            ),
+
+            staged AS (SELECT *, _logit_next_stage(s, verdict, kept, gain, largest, numeric) AS stage FROM judged)
 
             SELECT
                 s.id,
-                s.sampled AND NOT leaves_sample AS sampled,
-                CASE WHEN leaves_sample THEN 0 ELSE s.round + 1 END AS round,
-                NOT s.sampled AS judged,
+                stage,
+                CASE WHEN stage = s.stage THEN s.round + 1 ELSE 0 END AS round,
+                s.stage = 'full' AS judged,
                 CASE
-                    WHEN s.sampled THEN NULL
+                    WHEN s.stage <> 'full' THEN NULL
                     WHEN verdict IN ('converged', 'separated') THEN verdict
                     WHEN s.round >= 100 THEN 'stalled'
                 END AS status,
-                CASE WHEN s.sampled OR s.judged THEN s.free ELSE kept END AS free,
+                CASE WHEN s.stage <> 'full' OR s.judged THEN s.free ELSE kept END AS free,
                 CASE
-                    WHEN leaves_sample AND (verdict <> 'converged' OR len(kept) < len(s.free)) THEN p.start
-                    WHEN verdict = 'separated' THEN s.beta
-                    WHEN verdict = 'overshot' THEN list_transform(s.beta, lambda b, k: b - 0.75 * s.step[k])
+                    WHEN s.stage = 'sample' AND stage = 'full' AND (verdict <> 'converged' OR len(kept) < len(s.free))
+                        THEN p.start
+                    WHEN verdict IN ('separated', 'distrusted') THEN s.beta
+                    WHEN verdict = 'overshot'
+                        THEN list_transform(s.beta, lambda b, k: b - if(stage = s.stage, 0.75, 1) * s.step[k])
                     ELSE list_transform(s.beta, lambda b, k: b + step[k])
                 END AS beta,
                 CASE verdict
-                    WHEN 'separated' THEN s.step WHEN
-                        'overshot'
-                        THEN list_transform(s.step, lambda change: change / 4)
+                    WHEN 'separated' THEN s.step
+                    WHEN 'overshot' THEN list_transform(s.step, lambda change: change / 4)
                     ELSE step
                 END AS step,
                 CASE
-                    WHEN leaves_sample THEN NULL WHEN verdict = 'overshot' THEN s.log_likelihood ELSE log_likelihood
+                    WHEN stage = s.stage THEN if(verdict = 'overshot', s.log_likelihood, log_likelihood)
                 END AS log_likelihood,
-                CASE WHEN leaves_sample THEN NULL WHEN verdict = 'overshot' THEN s.gain ELSE gain END AS gain,
+                CASE WHEN stage = s.stage THEN if(verdict = 'overshot', s.gain, gain) END AS gain,
                 CASE WHEN verdict <> 'improved' THEN information END AS information,
-                CASE WHEN verdict <> 'improved' THEN swept END AS swept
-            FROM judged
+                CASE WHEN verdict <> 'improved' OR stage = 'gradient' THEN swept END AS swept
+            FROM staged
             UNION ALL BY NAME
             SELECT * FROM _logit_idle_rows('_logit_current')
         )
@@ -171,7 +184,7 @@ CREATE OR REPLACE MACRO _logit_newton(caller, design, summary, terms, points, nu
     SELECT
         p.* EXCLUDE (free),
         p.free AS wanted,
-        r.* EXCLUDE (id, sampled, judged, gain)
+        r.* EXCLUDE (id, stage, judged, gain)
     FROM query_table(points) AS p
     LEFT JOIN (SELECT * FROM rounds WHERE status IS NOT NULL) AS r ON p.id = r.id;
 

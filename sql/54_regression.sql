@@ -106,7 +106,7 @@ CREATE OR REPLACE MACRO _logit_regression_result(fits, level) AS TABLE
         n_excluded,
         note
     FROM (
-        SELECT *, _logit_log_chi2_sf(z * z, 1) AS log_p, _logit_critical(level) * std_error AS margin
+        SELECT *, _logit_log_two_tails(z) AS log_p, _logit_critical(level) * std_error AS margin
         FROM
             (
                 SELECT *, result.estimate AS estimate, sqrt(result.variance) AS std_error, estimate / std_error AS z

@@ -62,7 +62,7 @@ CREATE OR REPLACE MACRO _logit_score_statistics(source, features, candidates, nu
     ),
 
     _logit_at_score AS MATERIALIZED (
-        SELECT *, list_resize([0e0], size, 0) AS beta, false AS sampled
+        SELECT *, list_resize([0e0], size, 0) AS beta, 'full' AS stage
         FROM _logit_points('_logit_summary', '_logit_model_terms', [candidates])
     ),
 

@@ -106,7 +106,7 @@ CREATE OR REPLACE MACRO _logit_wald_statistics(
             [v.raw[1] + v.centring] || v.raw[2:] AS beta,
             v.departure,
             v.tested_slots,
-            false AS sampled
+            'full' AS stage
         FROM _logit_points('_logit_summary', '_logit_model_terms', [[]::VARCHAR[]]) AS p
         INNER JOIN vectors AS v ON p.grp IS NOT DISTINCT FROM v.grp
     )

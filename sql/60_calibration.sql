@@ -179,7 +179,7 @@ CREATE OR REPLACE MACRO _logit_calibration_test_result(source, bins) AS TABLE
         CASE WHEN s.n_impossible = 0 THEN r.slope END AS slope,
         _logit_ratio(b.distance, n) AS ece,
         s.z AS spiegelhalter_z,
-        _logit_two_sided_p(s.z) AS p_value,
+        exp(_logit_log_two_tails(s.z)) AS p_value,
         b.n_excluded,
         coalesce(_logit_class_note(b.events, b.non_events), _logit_impossible_note(s.n_impossible), CASE
             WHEN r.slope IS NULL THEN 'no slope: the score is constant, or separates the classes'
