@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import duckdb
-import numpy as np
 
-from . import kernels
+from . import routes
 from .errors import LogitError
+from .kernels import form_of
 from .quoting import column, expression, find_column, identifier, literal, parse
-from .session import RANKED, Connection, register
+from .session import Connection, register
 
 Relation: TypeAlias = duckdb.DuckDBPyRelation
 #: A table name, a path, a relation, or a pandas, Polars, Arrow or Spark frame.
@@ -140,29 +140,6 @@ def _with_feature_names(call: Call, table: Table) -> Mapping[str, object]:
     return options | listed
 
 
-def _execute(_logit_con: Connection, _logit_sql: str, _logit_frame_0: object) -> Connection:
-    """As `query`, for a result that is wanted now. It is planned once rather than twice."""
-    return _logit_con.execute(_logit_sql)
-
-
-def _kernel_route(con: Connection, macro: str, arguments: Mapping[str, str], table: Table) -> dict[str, str] | None:
-    """The further arguments of the macro's kernel form, or None if the table does not suit NumPy."""
-    rows = ", ".join([literal(macro), arguments["tbl"], arguments["label"], arguments["score"]])
-    by, weight = arguments.get("by", "NULL"), arguments.get("weight", "1")
-    [(repeats, fits)] = _execute(con, f"FROM _logit_kernel_probe({rows}, {by}, {weight})", table.frame).fetchall()
-    if not fits:
-        return None
-    if repeats or "by" in arguments:
-        return {"_logit_route": literal("blocks" if repeats else "rows")}
-    # Plain columns reach NumPy four times as fast as the lists that a UDF is given.
-    wanted = "side, score, weight" if "weight" in arguments else "side, score"
-    columns = query(con, f"SELECT {wanted} FROM _logit_kernel_columns({rows}, {weight})", table.frame).to_arrow_table()
-    sums = kernels.table_sums(columns, detail=RANKED[macro])
-    fields = ", ".join(f"{name}: '{float(value)!r}'::DOUBLE" for name, value in sums._asdict().items())
-    excluded = sum(int((np.from_dlpack(chunk) < 0).sum()) for chunk in columns["side"].chunks)
-    return {"_logit_route": literal("given"), "_logit_given": f"{{n_excluded: {excluded}, sums: {{{fields}}}}}"}
-
-
 def run(call: Call, con: Engine) -> Relation:
     """The macro's result, as a relation."""
     sources = list(call.tables.values())
@@ -179,13 +156,11 @@ def run(call: Call, con: Engine) -> Relation:
             arguments[parameter] = expression(call.macro, parameter, value, table.columns)
     if call.groups:
         arguments["by"] = group_sql(call, tables[0].columns)
-    arguments |= {parameter: literal(value) for parameter, value in _with_feature_names(call, tables[0]).items()}
-    macro = call.macro
-    if (
-        macro in RANKED
-        and not call.options.get("binwidth")
-        and (route := _kernel_route(con, macro, arguments, tables[0]))
-    ):
-        macro, arguments = f"_{macro}_by_kernel", arguments | route
+    options = _with_feature_names(call, tables[0])
+    arguments |= {parameter: literal(value) for parameter, value in options.items()}
     listed = ", ".join(f"{identifier(parameter)} := {sql}" for parameter, sql in arguments.items())
-    return query(con, f"FROM {macro}({listed})", *(table.frame for table in tables))
+    frames = [table.frame for table in tables]
+    with routes.held(lambda sql: query(con, sql, frames[0]), call.macro, arguments, options) as held:
+        # The relation of a CALL holds its result, so the kernel's rows need not outlive it.
+        sql = f"CALL {form_of(call.macro)}({held}, {listed})" if held else f"FROM {call.macro}({listed})"
+        return query(con, sql, *frames)

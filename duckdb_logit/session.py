@@ -12,28 +12,13 @@ import duckdb
 
 from . import kernels
 from .errors import LogitError
-from .macros import PACKAGE, Macro, macros, read
+from .macros import Macro, macros
 from .quoting import identifier, literal
 
 Connection = duckdb.DuckDBPyConnection
 
 # Functions belong to the database rather than the connection, so two cursors must not add them at once.
 _ADDING_KERNELS = threading.Lock()
-
-
-#: The macros that have a form which ranks in NumPy, and whether each wants more than pair counts.
-RANKED = {
-    macro.name: "detail := true" in macro.body
-    for macro in macros()
-    if macro.is_public and "_logit_rank_sums(" in macro.body
-}
-
-
-def _kernel_form(macro: Macro) -> str:
-    """The same macro, with the kernel in place of its reduce step."""
-    body = macro.body.replace("_logit_rank_sums(", "_logit_kernel_rank_sums(_logit_route, _logit_given, ")
-    parameters = f"{macro.parameters}, _logit_route := NULL, _logit_given := NULL"
-    return f"CREATE OR REPLACE MACRO _{macro.name}_by_kernel({parameters}) AS TABLE {body}"
 
 
 @cache
@@ -56,18 +41,26 @@ def script(schema: str = "") -> str:
 
 
 def _add_kernel(con: Connection, name: str) -> None:
-    function, parameters, result = kernels.FUNCTIONS[name]
+    kernel = kernels.FUNCTIONS[name]
     # A failed CREATE would abort the caller's transaction, and a failed look-up does not.
     with suppress(duckdb.CatalogException):
-        con.sql(f"SELECT {name}({', '.join(['NULL'] * len(parameters))})")
+        con.sql(f"SELECT {name}({', '.join(['NULL'] * len(kernel.parameters))})")
         return
-    options: dict[str, Any] = {"type": "arrow", "null_handling": "special"}
     try:
-        con.create_function(name, function, parameters, result, **options)
+        con.create_function(name, **kernel._asdict())
     except duckdb.NotImplementedException:
         # After a rollback the connection still remembers a function that the database has lost.
         with con.cursor() as cursor:
-            cursor.create_function(name, function, parameters, result, **options)
+            cursor.create_function(name, **kernel._asdict())
+
+
+@cache
+def _temporary_macros() -> list[duckdb.Statement]:
+    """Parsed once, for every connection and cursor of the process."""
+    statements = [*(macro.sql for macro in macros()), *kernels.statements()]
+    statements.append(f"CREATE OR REPLACE MACRO _logit_registered() AS {literal(_signature())}")
+    sql = ";\n".join(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1) for sql in statements)
+    return duckdb.extract_statements(sql)
 
 
 def register(con: Connection) -> None:
@@ -78,10 +71,8 @@ def register(con: Connection) -> None:
     with _ADDING_KERNELS:
         for name in kernels.FUNCTIONS:
             _add_kernel(con, name)
-    statements = [macro.sql for macro in (*macros(), *read(PACKAGE / "kernels.sql"))]
-    statements += [_kernel_form(macro) for macro in macros() if macro.is_table and macro.name in RANKED]
-    statements.append(f"CREATE OR REPLACE MACRO _logit_registered() AS {literal(_signature())}")
-    con.execute(";\n".join(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1) for sql in statements))
+    for statement in _temporary_macros():
+        con.execute(statement)
 
 
 def connect(database: str | os.PathLike[str] = ":memory:", read_only: bool = False, **options: Any) -> Connection:

@@ -11,7 +11,7 @@ from sklearn import metrics as sk
 from support import check, dicts, one, put, rows, sigmoid
 
 import duckdb_logit as dl
-from duckdb_logit import kernels
+from duckdb_logit.kernels import ranks, threads
 
 SIZE = 60_000
 SHAPES = {
@@ -114,7 +114,7 @@ def test_each_route_is_the_one_taken(con, monkeypatch):
     assert rows_sorted_by_key(con) == SIZE
 
     calls = []
-    monkeypatch.setattr(kernels, "rank_sums", lambda *a, real=kernels.rank_sums: calls.append(1) or real(*a))
+    monkeypatch.setattr(ranks, "rank_sums", lambda *a, real=ranks.rank_sums: calls.append(1) or real(*a))
     with dl.connect() as fast:
         put(fast, **scored("probabilities", "none"))
         dl.auc("t", "y", "p", con=fast).fetchall()
@@ -127,8 +127,8 @@ def test_each_route_is_the_one_taken(con, monkeypatch):
 
 @pytest.mark.parametrize("weights", ["none", "fractional"])
 def test_threaded_kernels_equal_the_sql(con, registered, monkeypatch, weights):
-    monkeypatch.setattr(kernels, "_LARGE", 1)
-    monkeypatch.setattr(kernels, "_STRETCH", 1000)
+    monkeypatch.setattr(threads, "_LARGE", 1)
+    monkeypatch.setattr(ranks, "_STRETCH", 1000)
     for connection in (con, registered):
         put(connection, **scored("tied after the first rows", weights))
     for name, columns in [("metrics", "yp"), ("auc_interval", "yp"), ("auc_compare", "ypq")]:

@@ -32,12 +32,10 @@ CREATE OR REPLACE MACRO _logit_kernel_columns(caller, tbl, label_arg, score_arg,
         coalesce(weight, 0)::DOUBLE AS weight
     FROM _logit_scored(caller, tbl, label_arg, score_arg, NULL, weight_arg);
 
--- Stands in for _logit_rank_sums. The sums are `given`, or come from the kernel on lists of the rows or of
--- their blocks.
-CREATE OR REPLACE MACRO _logit_kernel_rank_sums(
-    route, given, caller, source, detail := false, one_pass := false
-) AS TABLE
-    WITH _logit_kernel_given AS (SELECT NULL AS grp, unnest(given)),
+-- Stands in for _logit_rank_sums. By the route that `held` names, the sums are given in it, or come from the kernel on
+-- lists of the rows or of their blocks.
+CREATE OR REPLACE MACRO _logit_rank_sums_by_kernel(held, caller, source, detail := false, one_pass := false) AS TABLE
+    WITH _logit_kernel_given AS (SELECT NULL AS grp, (held).n_excluded AS n_excluded, (held).sums AS sums),
 
     _logit_kernel_rows AS (
         SELECT
@@ -90,7 +88,7 @@ CREATE OR REPLACE MACRO _logit_kernel_rank_sums(
                     cast_to_type(events, (SELECT weight FROM query_table(source))) AS events,
                     cast_to_type(non_events, (SELECT weight FROM query_table(source))) AS non_events
                 )
-            FROM (SELECT *, unnest(sums) FROM query_table('_logit_kernel_' || route))
+            FROM (SELECT *, unnest(sums) FROM query_table('_logit_kernel_' || (held).route))
         )
     )
 

@@ -1,26 +1,17 @@
-"""NumPy forms of the reduce steps that sort. They return the same sums as the SQL that they stand in for.
+"""The sums of the rank statistics, by NumPy's sort."""
 
-DuckDB has no aggregate UDFs, so each takes a group as lists. `kernels.sql` decides when a group fits in memory.
-"""
-
-import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .threads import WORKERS, each, slices, worthwhile
+
 #: A pyarrow array. The library is imported only when a kernel runs.
 Arrow: TypeAlias = Any
 Vector = NDArray[np.float64]
-T = TypeVar("T")
-R = TypeVar("R")
 
-_WORKERS = min(os.cpu_count() or 1, 4)
-# Below this many rows, starting threads costs more than it saves.
-_LARGE = 300_000
 # Events are taken this many at a time, so that the work on them stays in the processor's cache.
 _STRETCH = 32_768
 
@@ -55,13 +46,6 @@ class PairSums(NamedTuple):
     wrong_b: float
     event_squares: float
     non_event_squares: float
-
-
-def _map(function: Callable[[T], R], items: Iterable[T], parallel: bool) -> list[R]:
-    if not parallel:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(_WORKERS) as pool:
-        return list(pool.map(function, items))
 
 
 def _order(scores: Vector) -> tuple[NDArray[np.int64], Vector]:
@@ -118,10 +102,6 @@ class Ranked:
         return above, tied
 
 
-def _slices(length: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, length, size)]
-
-
 def _steps(events: Rows) -> tuple[Rows, Vector]:
     """Sorted events with ties merged, and the weight at or above each."""
     weights = np.ones(len(events.scores)) if events.weights is None else events.weights
@@ -139,12 +119,12 @@ def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> R
         return RankSums(0, all_non_events, 0, 0)
     # Counts add up over pieces of the non-events. Pieces sort side by side, but each is searched for every event.
     count = (
-        _WORKERS
+        WORKERS
         if parallel and len(events.scores) * (8 if events.weights is None else 2) < len(non_events.scores)
         else 1
     )
-    pieces = [non_events.take(piece) for piece in _slices(len(non_events.scores), len(non_events.scores) // count + 1)]
-    *others, ranked = _map(Ranked, [*(pieces or [non_events]), events], parallel)
+    pieces = [non_events.take(piece) for piece in slices(len(non_events.scores), len(non_events.scores) // count + 1)]
+    *others, ranked = each(Ranked, [*(pieces or [non_events]), events], parallel)
     all_steps, all_tp = _steps(ranked.rows) if detail else (ranked.rows, np.empty(0))
 
     def sums(stretch: slice) -> list[float]:
@@ -164,7 +144,7 @@ def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> R
             _dot(steps, fp * (2 * below + own) - tied * (below + 0.75 * own)),
         ]
 
-    found = np.array(_map(sums, _slices(len(all_steps.scores), _STRETCH), parallel))
+    found = np.array(each(sums, slices(len(all_steps.scores), _STRETCH), parallel))
     return RankSums(all_events, all_non_events, *found.sum(axis=0).tolist())._replace(
         widest_gap=float(found[:, 3].max())
     )
@@ -175,7 +155,7 @@ def _placements(events: Rows, non_events: Rows) -> list[Vector]:
     classes = [Ranked(rows, keep_order=True) for rows in (events, non_events)]
     placements = [np.empty(len(ranked.order)) for ranked in classes]
     for own, other, placed in zip(classes, reversed(classes), placements, strict=True):
-        for stretch in _slices(len(placed), _STRETCH):
+        for stretch in slices(len(placed), _STRETCH):
             above, tied = other.above(own.rows.scores[stretch])
             placed[own.order[stretch]] = above - tied / 2
     return placements
@@ -193,13 +173,13 @@ def table_sums(table: Arrow, detail: bool) -> RankSums:
         ]
         return Rows(columns[0], columns[1] if len(columns) > 1 else None)
 
-    events, non_events = _map(rows, (1, 0), len(table) >= _LARGE)
-    return rank_sums(events, non_events, detail, len(table) >= _LARGE)
+    events, non_events = each(rows, (1, 0), worthwhile(len(table)))
+    return rank_sums(events, non_events, detail, worthwhile(len(table)))
 
 
 def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> PairSums:
     """The sums of one group for the paired test, from its events and non-events under each score."""
-    first, second = _map(lambda classes: _placements(*classes), (a, b), parallel)
+    first, second = each(lambda classes: _placements(*classes), (a, b), parallel)
     events, non_events = a
     return PairSums(
         _dot(events, first[0]),
@@ -207,89 +187,3 @@ def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> Pai
         _dot(events, (second[0] - first[0]) ** 2),
         _dot(non_events, (second[1] - first[1]) ** 2),
     )
-
-
-def _lists(column: Arrow) -> list[Vector | None]:
-    """Each list of the column, with no copy. A NULL number becomes NaN."""
-    found: list[Vector | None] = []
-    for chunk in column.chunks:
-        values, ends = chunk.values.to_numpy(zero_copy_only=False), chunk.offsets.to_pylist()
-        found += [
-            values[ends[i] : ends[i + 1]] if valid else None for i, valid in enumerate(chunk.is_valid().to_pylist())
-        ]
-    return found
-
-
-def _rows(scores: Vector | None, weights: Vector | None) -> Rows:
-    return Rows(np.empty(0) if scores is None else scores, weights)
-
-
-def _split(scores: Vector | None, amounts: Vector | None) -> tuple[Rows, Rows]:
-    """Events and non-events, from weights that are negative for a non-event and 0 for a row left out."""
-    if scores is None or amounts is None:
-        return _rows(None, None), _rows(None, None)
-    classes = []
-    for side in (1, -1):
-        chosen = np.flatnonzero(amounts > 0 if side > 0 else amounts < 0)
-        weights = amounts.take(chosen)
-        classes.append(Rows(scores.take(chosen), None if (weights == side).all() else np.abs(weights)))
-    return classes[0], classes[1]
-
-
-def _each_group(reducer: Callable[..., Sequence[float]], fields: Sequence[str], *columns: Arrow) -> Arrow:
-    """A struct for each group. Threads share out the groups, or the work of a lone one."""
-    import pyarrow as pa
-
-    groups = list(zip(*map(_lists, columns), strict=True))
-    rows = sum(len(values) for group in groups for values in group[:2] if values is not None)
-    large = rows >= _LARGE
-    sums = _map(
-        lambda group: reducer(*group, large and len(groups) == 1), groups, large and 1 < len(groups) < rows / 10_000
-    )
-    return pa.StructArray.from_arrays(list(np.array(sums, dtype=float).reshape(-1, len(fields)).T.copy()), fields)
-
-
-def _rank_kernel(
-    events: Arrow,
-    non_events: Arrow,
-    event_weights: Arrow,
-    non_event_weights: Arrow,
-    detail: Arrow,
-) -> Arrow:
-    wanted = detail[0].as_py()
-    return _each_group(
-        lambda e, n, ew, nw, parallel: rank_sums(_rows(e, ew), _rows(n, nw), wanted, parallel),
-        RankSums._fields,
-        events,
-        non_events,
-        event_weights,
-        non_event_weights,
-    )
-
-
-def _aggregate_kernel(scores: Arrow, amounts: Arrow, detail: Arrow) -> Arrow:
-    wanted = detail[0].as_py()
-    return _each_group(
-        lambda s, a, parallel: rank_sums(*_split(s, a), wanted, parallel), RankSums._fields, scores, amounts
-    )
-
-
-def _pair_kernel(a: Arrow, b: Arrow, amounts: Arrow) -> Arrow:
-    return _each_group(
-        lambda first, second, signed, parallel: pair_sums(_split(first, signed), _split(second, signed), parallel),
-        PairSums._fields,
-        a,
-        b,
-        amounts,
-    )
-
-
-def _struct(fields: Sequence[str]) -> str:
-    return "STRUCT(" + ", ".join(f"{name} DOUBLE" for name in fields) + ")"
-
-
-FUNCTIONS: dict[str, tuple[Callable[..., Arrow], list[Any], Any]] = {
-    "_logit_rank_kernel": (_rank_kernel, ["DOUBLE[]"] * 4 + ["BOOLEAN"], _struct(RankSums._fields)),
-    "_logit_aggregate_kernel": (_aggregate_kernel, ["DOUBLE[]", "DOUBLE[]", "BOOLEAN"], _struct(RankSums._fields)),
-    "_logit_pair_kernel": (_pair_kernel, ["DOUBLE[]"] * 3, _struct(PairSums._fields)),
-}
