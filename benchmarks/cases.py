@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import peers
 from data import FEATURES, WIDE
-from scipy import special, stats
+from scipy import special
 
 
 @dataclass
@@ -23,6 +23,8 @@ class Case:
     options: dict = field(default_factory=dict)
     #: How far the figures may differ at 10M rows. Quantile bins are only near ours.
     tolerance: float = 1e-6
+    #: The columns of the result to fetch.
+    columns: str = "*"
 
 
 def scored(name, call, figure, others, table="t", label="y", score="p", tolerance=1e-6, **options):
@@ -49,16 +51,8 @@ def query(name, select, others, fetch="SELECT y, p FROM t"):
 
 
 def scalar(call, function):
-    """Over a hundredth of the rows, as these are meant for result tables."""
-    rows = "FROM t WHERE many % 100 = 0"
-    return Case(
-        f"`logit_{call}`, 1% of the rows",
-        f"SELECT logit_{call} AS v {rows}",
-        (),
-        "sum(v)",
-        f"SELECT p {rows}",
-        {"SciPy": lambda d: function(d["p"].to_numpy()).sum()},
-    )
+    peer = {"SciPy": lambda d: function(d["p"].to_numpy()).sum()}
+    return query(f"`logit_{call}`", f"sum(logit_{call})", peer, "SELECT p FROM t")
 
 
 def modelled(name, call, figure, others, table="normal", features=FEATURES, tolerance=1e-6, **options):
@@ -144,7 +138,7 @@ CASES = [
         {"Polars ranks": peers.delong},
     ),
     scored("Calibration table", "calibration", "sum(event_rate)", peers.GAINS, tolerance=BINNED),
-    scored("Hosmer-Lemeshow", "hosmer_lemeshow", "max(chi2)", {"Polars qcut": peers.hosmer_lemeshow}, tolerance=0.02),
+    scored("Hosmer-Lemeshow", "hosmer_lemeshow", "max(chi2)", {"Polars bins": peers.hosmer_lemeshow}, tolerance=0.02),
     scored("Calibration test", "calibration_test", "max(slope)", peers.SLOPE),
     Case(
         "Grade test",
@@ -190,8 +184,9 @@ CASES = [
         "sum(probability)",
         WITH_MODEL,
         {"NumPy": lambda *d: peers.predictions(*d).sum()},
+        columns="probability",
     ),
-    scalar("chi2_sf(9 * p, 3)", lambda p: stats.chi2.sf(9 * p, 3)),
+    scalar("chi2_sf(9 * p, 3)", lambda p: special.chdtrc(3, 9 * p)),
     scalar("normal_sf(p)", lambda p: special.ndtr(-p)),
     scalar("normal_quantile(p)", special.ndtri),
     scalar("beta_cdf(p, 3, 8)", lambda p: special.betainc(3, 8, p)),

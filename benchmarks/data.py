@@ -27,6 +27,7 @@ def create(con: duckdb.DuckDBPyConnection, size: int, folder: Path) -> None:
 
     z = random.normal(size=size)
     p, rare = sigmoid(1.2 * z - 1.2), sigmoid(1.2 * z - 5.5)
+    hundred = random.integers(0, min(100, size // 100), size, np.int32)
     _store(
         con,
         "t",
@@ -41,14 +42,13 @@ def create(con: duckdb.DuckDBPyConnection, size: int, folder: Path) -> None:
         points=(600 + 50 * z).astype(np.int32),
         mostly=np.where(z < 1.2816, 0.1, p),
         w=random.random(size) * 2,
-        hundred=random.integers(0, min(100, size // 100), size, np.int32),
+        hundred=hundred,
+        region=pa.array(["north", "south", "east", "west"]).take(hundred % 4),
         many=random.integers(0, size // 100, size, np.int32),
         month=random.integers(1, 13, size, np.int32),
         grade=np.minimum(p * 12, 9).astype(np.int32),
     )
     con.execute(f"""
-        ALTER TABLE t ADD COLUMN region VARCHAR;
-        UPDATE t SET region = ['north', 'south', 'east', 'west'][1 + hundred % 4];
         CREATE TABLE sorted AS SELECT y, p FROM t ORDER BY p;
         CREATE TABLE unlike AS SELECT y, if(rowid < {size // 50}, round(p, 1), p) AS p FROM t;
         CREATE TABLE later AS SELECT q AS p FROM t;

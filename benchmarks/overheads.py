@@ -3,10 +3,7 @@
 python benchmarks/overheads.py
 """
 
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import duckdb
 from measuring import header, measure, row
@@ -22,19 +19,15 @@ def seconds(name: str, work, runs: int = 3) -> object:
 
 def main() -> None:
     header("Work", "Seconds")
-    seconds("`register` on a new connection", lambda: dl.register(duckdb.connect()))
-    with tempfile.TemporaryDirectory() as folder, dl.connect() as con:
+    seconds("`register`, the first in a process", lambda: dl.register(duckdb.connect()), runs=1)
+    seconds("`register` on each further connection or cursor", lambda: dl.register(duckdb.connect()))
+    with dl.connect() as con:
         con.execute("SET enable_progress_bar = false; SELECT setseed(0.5)")
-        for size in (1_000, 1_000_000, 10_000_000):
-            con.execute(f"""CREATE OR REPLACE TABLE t AS
-                SELECT p, random() < p AS y FROM (SELECT 1 / (1 + exp(3 - 4 * random())) AS p FROM range({size}))""")
-            con.execute(f"COPY t TO '{Path(folder, 't.parquet')}'")
-            command = [sys.executable, "-m", "duckdb_logit", "report", "t.parquet", "--label", "y", "--score", "p"]
-            seconds(
-                f"`duckdb-logit report`, whole process, {size:,} rows of Parquet",
-                lambda command=command: subprocess.run(command, cwd=folder, check=True, capture_output=True),
-            )
-        seconds("`logit_metrics` in SQL on that table", lambda: con.execute("FROM logit_metrics('t', y, p)").fetchall())
+        con.execute("""CREATE TABLE t AS
+            SELECT p, random() < p AS y FROM (SELECT 1 / (1 + exp(3 - 4 * random())) AS p FROM range(10000000))""")
+        seconds(
+            "`logit_metrics` in SQL on 10,000,000 rows", lambda: con.execute("FROM logit_metrics('t', y, p)").fetchall()
+        )
         report = seconds("`dl.report` on that table, before drawing", lambda: dl.report("t", "y", "p", con=con))
         seconds("Drawing its page", lambda: report.html, runs=1)
         print(f"The page is {len(report.html) / 1e3:.0f} kB.", file=sys.stderr)

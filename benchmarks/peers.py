@@ -61,7 +61,7 @@ def mcfadden(d):
 
 def _deciles(d, name, *sums):
     """Quantile bins, which can differ from ours by a row at each edge, and by more where values tie."""
-    bins = pl.col(name).qcut(10, allow_duplicates=True, left_closed=True).alias("bin")
+    bins = pl.col(name).bin_quantiles(10, labels=False).alias("bin")
     return d.lazy().group_by(bins).agg(*sums, n=pl.len(), events=pl.col("y").sum())
 
 
@@ -85,8 +85,8 @@ def pandas_iv(d):
     return sum(_iv(t["sum"], t["size"]) for t in tables)
 
 
-IV = {"Polars qcut": polars_iv, "pandas qcut": pandas_iv}
-GAINS = {"Polars qcut": lambda d: _deciles(d, "p").collect().select(pl.col("events") / pl.col("n")).to_series().sum()}
+IV = {"Polars bins": polars_iv, "pandas qcut": pandas_iv}
+GAINS = {"Polars bins": lambda d: _deciles(d, "p").collect().select(pl.col("events") / pl.col("n")).to_series().sum()}
 EDGES = {"NumPy": lambda d: np.quantile(d["p"].to_numpy(), np.arange(1, 10) / 10).sum()}
 
 

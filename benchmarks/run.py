@@ -12,6 +12,7 @@ for _name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 import argparse
 import math
 import re
+import subprocess
 import sys
 import tempfile
 import warnings
@@ -40,6 +41,7 @@ TABLES = {
     "model",
     "predicted",
 }
+COMMAND = "`duckdb-logit report`, whole process"
 DISAGREEMENTS: list[str] = []
 
 
@@ -56,7 +58,7 @@ def as_sql(case: Case) -> str:
         else f"{name} := {sql(value)}"
         for name, value in case.options.items()
     ]
-    return f"FROM logit_{case.call}({', '.join([*map(sql, case.arguments), *options])})"
+    return f"SELECT {case.columns} FROM logit_{case.call}({', '.join([*map(sql, case.arguments), *options])})"
 
 
 def contest(
@@ -71,11 +73,10 @@ def contest(
     sql = as_sql(case)
 
     def helper() -> duckdb.DuckDBPyRelation:
-        return (
-            getattr(dl, case.call)(*case.arguments, **case.options, con=registered)
-            if case.arguments
-            else registered.sql(sql)
-        )
+        if not case.arguments:
+            return registered.sql(sql)
+        found = getattr(dl, case.call)(*case.arguments, **case.options, con=registered)
+        return found if case.columns == "*" else found.select(case.columns)
 
     ours = [measure(lambda: plain.execute(sql).to_arrow_table()), measure(lambda: helper().to_arrow_table())]
     for found in ours:
@@ -87,6 +88,20 @@ def contest(
                 DISAGREEMENTS.append(f"{case.name} at {size:,} rows: we give {figure}, and {name} gives {other.value}")
     fastest = min(others, key=lambda name: others[name].seconds)
     return fastest, others[fastest], *ours
+
+
+def command_line(path: Path) -> tuple[str, Measure, Measure]:
+    """As `contest`, for whole processes on a Parquet file."""
+
+    def process(*arguments: object) -> Measure:
+        command = [sys.executable, *map(str, arguments)]
+        return measure(lambda: subprocess.check_output(command, text=True), budget=5, children=True)
+
+    peer = process(Path(__file__).with_name("peer_report.py"), path)
+    ours = process("-m", "duckdb_logit", "report", path, "--label", "y", "--score", "p")
+    if f"{float(peer.value.split()[0]):.4f}" not in ours.value:
+        DISAGREEMENTS.append("the command line does not print the peer's AUC")
+    return "rapidstats script", peer, ours
 
 
 def ratio(peer: Measure, ours: Measure) -> str:
@@ -125,6 +140,8 @@ def main() -> None:
                     "ms",
                     file=sys.stderr,
                 )
+            if re.search(args.only, COMMAND):
+                results[COMMAND, size] = command_line(Path(folder, "t.parquet"))
 
     small, large = [size for size in args.rows if size < 100_000], [size for size in args.rows if size >= 100_000]
     last = args.rows[-1]
@@ -136,12 +153,12 @@ def main() -> None:
         "Peer, SQL, Python ms",
         "Peer, SQL, Python MB",
     )
-    for case in cases:
-        name, *measures = results[case.name, last]
+    for work in dict.fromkeys(work for work, _ in results):
+        name, *measures = results[work, last]
         row(
-            case.name,
-            *(", ".join(f"{m.seconds * 1e3:.0f}" for m in results[case.name, size][2:]) for size in small),
-            *(", ".join(ratio(results[case.name, size][1], m) for m in results[case.name, size][2:]) for size in large),
+            work,
+            *(", ".join(f"{m.seconds * 1e3:.0f}" for m in results[work, size][2:]) for size in small),
+            *(", ".join(ratio(results[work, size][1], m) for m in results[work, size][2:]) for size in large),
             name,
             ", ".join(f"{m.seconds * 1e3:.0f}" for m in measures),
             ", ".join(f"{m.memory:.0f}" for m in measures),

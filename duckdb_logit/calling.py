@@ -70,6 +70,10 @@ def query(
     return _logit_con.sql(_logit_sql)
 
 
+def dicts(relation: Relation) -> list[dict[str, Any]]:
+    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+
+
 @dataclass(frozen=True)
 class Table:
     """A source as a macro takes it: a name for `query_table`, and the frame behind that name, if any."""
@@ -83,6 +87,11 @@ class Table:
         return list(self.types)
 
 
+def rereadable(source: Source) -> Source:
+    """A macro may read its table twice, which a stream of batches does not allow."""
+    return source.read_all() if hasattr(source, "read_all") else source
+
+
 def open_table(con: Connection, source: Source, place: int = 0) -> Table:
     def described(name: str, frame: object = None) -> Table:
         relation = query(con, f"FROM query_table({literal(name)})", frame, frame)
@@ -93,8 +102,7 @@ def open_table(con: Connection, source: Source, place: int = 0) -> Table:
     if isinstance(source, os.PathLike):
         return described(identifier(os.fspath(source)))
     if not isinstance(source, str):
-        # A macro may read its table twice, which a stream of batches does not allow.
-        return described(f"_logit_frame_{place}", source.read_all() if hasattr(source, "read_all") else source)
+        return described(f"_logit_frame_{place}", rereadable(source))
     try:
         return described(identifier(source))
     except duckdb.CatalogException:

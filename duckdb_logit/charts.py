@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from .calling import dicts
 from .errors import LogitError
 
 __all__ = ["calibration", "drift", "gains", "ks", "precision_recall", "roc", "sweep", "woe"]
@@ -47,7 +48,7 @@ def _plain(value: object, width: int = 30) -> str:
 def _series(result: Result, first_column: str) -> dict[str, list[Row]]:
     """The rows of each group, by its name. The group's columns are those before `first_column`."""
     if isinstance(result, duckdb.DuckDBPyRelation):
-        result = [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+        result = dicts(result)
     found: dict[str, list[Row]] = {}
     for row in result:
         if first_column not in row:

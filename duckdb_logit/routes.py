@@ -32,7 +32,8 @@ def _ranking(query: Query, macro: str, arguments: Mapping[str, str]) -> str | No
 
 
 def _design(query: Query, macro: str, arguments: Mapping[str, str], features: list[str]) -> moments.Design:
-    rows = ", ".join([literal(macro), arguments["tbl"], arguments["label"], arguments["features"]])
+    score = arguments.get("score", "0")
+    rows = ", ".join([literal(macro), arguments["tbl"], arguments["label"], score, literal(features)])
     columns = query(f"FROM _logit_design_columns({rows}, {arguments.get('weight', '1')})").to_arrow_table()
     return moments.Design(columns, features)
 
@@ -44,7 +45,7 @@ def held(query: Query, macro: str, arguments: Mapping[str, str], options: Mappin
         yield _ranking(query, macro, arguments)
     # Groups and levels are a GROUP BY, at which SQL is the quicker.
     elif macro in FITTED and "by" not in arguments and not options["categorical"]:
-        design = _design(query, macro, arguments, options["features"])
+        design = _design(query, macro, arguments, options["features"] + options.get("candidates", []))
         with moments.holding(design) as ticket:
             yield f"{ticket}::UBIGINT" if design.n_rows else None
     else:

@@ -152,9 +152,13 @@ CREATE OR REPLACE MACRO _logit_log_beta_term(x, y, a, b) AS
 - _logit_deviance(a, (a + b) * x) - _logit_deviance(b, (a + b) * y);
 
 -- The continued fraction of DLMF 8.17.22: I(x; a, b) = x^a y^b / B(a, b) / this, quick for x up to the mean.
+-- It needs fewer steps the more standard deviations x lies below the mean, and ends by itself at a whole b.
 CREATE OR REPLACE MACRO _logit_beta_fraction(x, a, b) AS
 a * list_reduce(
-    range(least(40 + 8 * cbrt(least(a, b)), CASE WHEN b = floor(b) THEN b - 1 ELSE 10 + 3 * sqrt(a + b) END)::BIGINT, -1, -1)::DOUBLE[],
+    range(least(
+        40 + least(8 * cbrt(least(a, b)), _logit_ratio(120 * a * b, (a + b) * ((a + b) * x - a) ^ 2)),
+        CASE WHEN b = floor(b) THEN b - 1 ELSE 10 + 3 * sqrt(a + b) END
+    )::BIGINT, -1, -1)::DOUBLE[],
     lambda s, m: 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
     / (1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)) / s),
     1e0

@@ -81,7 +81,11 @@ CREATE OR REPLACE MACRO _logit_roc_cells(cells, points) AS TABLE
         _logit_roc_passes_mark(r, points) OR count(score) OVER (PARTITION BY grp) < points AS split
     FROM _logit_ladder(cells) AS r;
 
-CREATE OR REPLACE MACRO _logit_roc_result(blocks, points) AS TABLE
+CREATE OR REPLACE MACRO _logit_thinned_ladder(blocks, points) AS TABLE
+    SELECT * FROM _logit_full_ladder(blocks) AS r
+    QUALIFY score IS NULL OR count(score) OVER (PARTITION BY grp) < points OR _logit_roc_passes_mark(r, points);
+
+CREATE OR REPLACE MACRO _logit_roc_result(rungs) AS TABLE
     SELECT
         grp,
         rung AS position,
@@ -89,12 +93,7 @@ CREATE OR REPLACE MACRO _logit_roc_result(blocks, points) AS TABLE
         _logit_ratio(fp, fp + tn) AS fpr,
         _logit_ratio(tp, tp + fn) AS tpr,
         _logit_ratio(tp, tp + fp) AS precision
-    FROM (
-        SELECT * FROM _logit_full_ladder(blocks) AS r
-        QUALIFY
-            points IS NULL OR score IS NULL OR count(score) OVER (PARTITION BY grp) < points
-            OR _logit_roc_passes_mark(r, points)
-    );
+    FROM query_table(rungs);
 
 --- The ROC and precision-recall curves, from (0, 0), where the threshold is NULL and nobody is flagged, to (1, 1).
 ---
@@ -126,10 +125,10 @@ CREATE OR REPLACE MACRO logit_roc(tbl, label, score, "by" := NULL, weight := 1, 
 
     _logit_exact AS MATERIALIZED (SELECT * FROM _logit_refine('logit_roc', '_logit_rows', '_logit_marked')),
 
-    _logit_every AS MATERIALIZED (SELECT * FROM _logit_blocks('_logit_rows')),
+    _logit_thinned AS (SELECT * FROM _logit_thinned_ladder('_logit_exact', points)),
 
-    _logit_result AS (
-        SELECT * FROM _logit_roc_result(CASE WHEN points IS NULL THEN '_logit_every' ELSE '_logit_exact' END, points)
-    )
+    _logit_whole AS (SELECT * FROM _logit_every_rung('_logit_rows')),
+
+    _logit_result AS (SELECT * FROM _logit_roc_result(if(points IS NULL, '_logit_whole', '_logit_thinned')))
 
     SELECT * FROM _logit_output('logit_roc', '_logit_rows', '_logit_result');

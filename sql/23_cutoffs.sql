@@ -149,9 +149,7 @@ CREATE OR REPLACE MACRO _logit_sweep(source, cuts) AS TABLE
     SELECT * FROM _logit_matrices_at('_logit_exact', cuts);
 
 CREATE OR REPLACE MACRO _logit_every_matrix(source) AS TABLE
-    WITH _logit_every AS (SELECT * FROM _logit_blocks(source))
-
-    SELECT *, -rung AS position, score AS threshold FROM _logit_ladder('_logit_every')
+    SELECT *, -rung AS position, score AS threshold FROM _logit_every_rung(source)
     WHERE score IS NOT NULL;
 
 CREATE OR REPLACE MACRO _logit_cuts(source, given) AS TABLE

@@ -9,9 +9,9 @@ nullif(_logit_numeric(caller, 'score', score)::DOUBLE, 'NaN'::DOUBLE);
 
 CREATE OR REPLACE MACRO _logit_sum_of_logs(caller, label, score, weight) AS
 sum(_logit_weight(caller, weight) * invoke(
-    lambda _logit_y, _logit_p: _logit_log_chance(_logit_y, _logit_probability(caller, 'score', _logit_p)),
+    lambda _logit_y, _logit_p: _logit_log_chance(_logit_y, _logit_p),
     _logit_event(caller, label),
-    _logit_usable(caller, score)
+    _logit_probability(caller, 'score', _logit_usable(caller, score))
 ));
 
 -- The weight of the usable rows for which `counted` is true.
@@ -115,10 +115,12 @@ invoke(
             lambda scores, amounts, places, events, non_events: invoke(
                 lambda shares, starts: _logit_strides(shares, starts),
                 list_transform(
-                    list_select(amounts, places), lambda x: x / CASE WHEN x > 0 THEN events WHEN x < 0 THEN non_events ELSE 1 END
+                    list_select(amounts, places),
+                    lambda x: x / CASE WHEN x > 0 THEN events WHEN x < 0 THEN non_events ELSE 1 END
                 ),
                 list_filter(
-                    range(1, len(places) + 1), lambda i: i = 1 OR scores[places[i]] IS DISTINCT FROM scores[places[i - 1]]
+                    range(1, len(places) + 1),
+                    lambda i: i = 1 OR scores[places[i]] IS DISTINCT FROM scores[places[i - 1]]
                 )
             ),
             all_scores,

@@ -44,6 +44,18 @@ CASE WHEN special IS NOT NULL AND x IS NOT NULL THEN list_position(_logit_specia
 CREATE OR REPLACE MACRO _logit_interval_of(x, edges) AS
 1 + len(list_filter(edges, lambda _logit_edge: _logit_edge <= x));
 
+-- The same for many rows. A list costs as much as thirty comparisons, so the first twenty bins are tried without one.
+CREATE OR REPLACE MACRO _logit_early_interval_of(x, edges) AS
+CASE
+    WHEN x < edges[1] THEN 1 WHEN x < edges[2] THEN 2 WHEN x < edges[3] THEN 3 WHEN x < edges[4] THEN 4
+    WHEN x < edges[5] THEN 5 WHEN x < edges[6] THEN 6 WHEN x < edges[7] THEN 7 WHEN x < edges[8] THEN 8
+    WHEN x < edges[9] THEN 9 WHEN x < edges[10] THEN 10 WHEN x < edges[11] THEN 11 WHEN x < edges[12] THEN 12
+    WHEN x < edges[13] THEN 13 WHEN x < edges[14] THEN 14 WHEN x < edges[15] THEN 15 WHEN x < edges[16] THEN 16
+    WHEN x < edges[17] THEN 17 WHEN x < edges[18] THEN 18 WHEN x < edges[19] THEN 19 WHEN x < edges[20] THEN 20
+    WHEN len(edges) <= 20 THEN len(edges) + 1
+    ELSE _logit_interval_of(x, edges)
+END;
+
 --- The bin of a value under stored edges, numbered as `logit_woe` numbers it.
 ---
 --- Arguments:
@@ -57,7 +69,14 @@ CREATE OR REPLACE MACRO _logit_interval_of(x, edges) AS
 CREATE OR REPLACE MACRO logit_bin(x, edges, special := NULL) AS
 CASE
     WHEN _logit_is_missing(x) THEN 0
-    ELSE coalesce(-_logit_special_code(x, special), _logit_interval_of(x, _logit_checked_edges('logit_bin', edges)))
+    ELSE coalesce(
+        -_logit_special_code(x, special),
+        invoke(
+            lambda _logit_x, _logit_e: _logit_early_interval_of(_logit_x, _logit_e),
+            x,
+            _logit_checked_edges('logit_bin', edges)
+        )
+    )
 END::INTEGER;
 
 -- Rows with a value to bin, as `score`. A missing value is a NULL score; a row that is left out has a NULL event too.

@@ -53,10 +53,11 @@ concat(
     'sum(weight * ln(chance)) AS log_likelihood, ',
     '[sum(residual)', _logit_each(numeric, ', sum(residual * d{0})'), '] AS gradient',
     CASE
-        WHEN curved THEN concat(
-            ', count_if(event) AS event_rows, max(checksum) AS checksum, ', _logit_curvature_sql(numeric),
-            ' FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}')
-        )
+        WHEN curved
+            THEN concat(
+                ', count_if(event) AS event_rows, max(checksum) AS checksum, ', _logit_curvature_sql(numeric),
+                ' FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}')
+            )
         ELSE ' FROM (SELECT *'
     END,
     ' FROM (SELECT *, odds * miss AS chance, weight * miss * (odds * miss) AS w, weight * miss * side AS residual',

@@ -52,11 +52,12 @@ END;
 -- The stage after this round. The gradient stage goes on until its next step should be small.
 CREATE OR REPLACE MACRO _logit_next_stage(s, verdict, kept, gain, largest, numeric) AS
 CASE
-    WHEN s.stage = 'sample' AND len(kept) = len(s.free) THEN CASE
-        WHEN verdict = 'converged' AND _logit_has_gradient_stage(numeric) THEN 'gradient'
-        WHEN verdict IN ('improved', 'overshot') AND s.round < 9 THEN 'sample'
-        ELSE 'full'
-    END
+    WHEN s.stage = 'sample' AND len(kept) = len(s.free)
+        THEN CASE
+            WHEN verdict = 'converged' AND _logit_has_gradient_stage(numeric) THEN 'gradient'
+            WHEN verdict IN ('improved', 'overshot') AND s.round < 9 THEN 'sample'
+            ELSE 'full'
+        END
     WHEN s.stage = 'gradient' AND verdict = 'improved' AND coalesce(largest * sqrt(gain / s.gain) > 1e-7, true)
         THEN 'gradient'
     ELSE 'full'
@@ -92,12 +93,14 @@ CREATE OR REPLACE MACRO _logit_newton(caller, design, summary, terms, points, nu
         SELECT * FROM _logit_idle_rows('_logit_starts')
         UNION ALL
         (
-            WITH _logit_current AS MATERIALIZED (
+            WITH _logit_unfinished AS (
                 SELECT r.*, p.grp, p.size, p.centres, p.n_rows
                 FROM rounds AS r
                 INNER JOIN _logit_starts AS p USING (id)
                 WHERE r.status IS NULL
             ),
+
+            _logit_current AS MATERIALIZED (SELECT * FROM _logit_few('_logit_unfinished')),
 
             measured AS (
                 SELECT s, p, m.* EXCLUDE (id), s.size, s.free, s.swept AS borrowed

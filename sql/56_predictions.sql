@@ -130,11 +130,16 @@ CREATE OR REPLACE MACRO logit_predictions(tbl, model, features, categorical := N
 
     SELECT * FROM
         query(concat(
-            'SELECT _logit_rows.*, nullif(1 / (1 + exp(-(_logit_m.b0',
+            'SELECT _logit_rows.*, nullif(1 / (1 + exp(-(_logit_m.b0 + CASE WHEN _logit_m.all_slopes THEN 0e0',
+            _logit_each(
+                features, ' + _logit_m.b{0} * _logit_feature_number(''logit_predictions'', {2}, _logit_rows.{1})'
+            ),
+            ' ELSE 0e0',
             _logit_each(
                 features, ' + _logit_effect({2}, _logit_rows.{1}, _logit_m.b{0}, _logit_m.l{0}, _logit_m.e{0})'
             ),
-            '))), ''NaN'') AS probability FROM _logit_rows, (SELECT effects[1].slope AS b0',
+            ' END))), ''NaN'') AS probability FROM _logit_rows, (SELECT effects[1].slope AS b0, ',
+            'list_count(list_transform(effects, lambda effect: effect.levels)) = 0 AS all_slopes',
             _logit_each(
                 features,
                 ', effects[{0} + 1].slope AS b{0}, effects[{0} + 1].levels AS l{0}, effects[{0} + 1].effects AS e{0}'

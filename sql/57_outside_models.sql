@@ -1,8 +1,9 @@
 -- Tests of a model that was fitted elsewhere, with no refit. They hold only on the rows it was fitted to.
 
--- The log-odds of a probability, infinite at 0 and 1.
-CREATE OR REPLACE MACRO _logit_log_odds(p) AS
-_logit_ln(p) - _logit_ln(1 - p);
+-- The score test's rows, with each probability as log-odds, infinite at 0 and 1.
+CREATE OR REPLACE MACRO _logit_with_shifts(source) AS TABLE
+    SELECT * REPLACE (_logit_ln(p) - _logit_ln(1 - p) AS score)
+    FROM (SELECT *, _logit_probability('logit_score_test', 'score', score) AS p FROM query_table(source));
 
 -- The moments at each point, swept on its free slots. At a maximum, a Newton step would gain no chi-square.
 CREATE OR REPLACE MACRO _logit_examined(caller, design, points, terms, numeric, categorical) AS TABLE
@@ -34,10 +35,7 @@ CASE
 END;
 
 CREATE OR REPLACE MACRO _logit_score_statistics(source, features, candidates, numeric, categorical) AS TABLE
-    WITH _logit_shifted AS NOT MATERIALIZED (
-        SELECT * REPLACE (_logit_log_odds(_logit_probability('logit_score_test', 'score', score)) AS score)
-        FROM query_table(source)
-    ),
+    WITH _logit_shifted AS NOT MATERIALIZED (SELECT * FROM _logit_with_shifts(source)),
 
     _logit_observations AS NOT MATERIALIZED (
         SELECT * FROM _logit_design('logit_score_test', '_logit_shifted', numeric, categorical)

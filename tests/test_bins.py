@@ -240,3 +240,11 @@ def test_errors(con, sql, message):
     put(con, x=[1, 2], y=[0, 1])
     with pytest.raises(duckdb.Error, match=message):
         con.execute(sql).fetchall()
+
+
+@pytest.mark.parametrize("count", [0, 1, 19, 20, 21, 22, 60])
+def test_bin_under_any_number_of_edges(con, count):
+    x, edges = np.arange(-1, 62, 0.5), list(range(count))
+    put(con, x=x)
+    found = con.execute(f"SELECT logit_bin(x, {edges}::INTEGER[]) FROM t").fetchall()
+    assert [place for (place,) in found] == (np.searchsorted(edges, x, "right") + 1).tolist()

@@ -21,6 +21,13 @@ def test_chi_square_tail(con):
     close(con, "logit_chi2_sf(x, df)", stats.chi2.sf(x, df))
 
 
+def test_chi_square_tail_near_the_mean_of_a_huge_df(con):
+    """By Wilson and Hilferty, the cube root is normal to within about 1 / df."""
+    df, z = np.meshgrid([1e8, 1e10, 1e12], [-3, -0.01, 0.01, 0.5, 3])
+    put(con, x=(df * (1 - 2 / (9 * df) + z * np.sqrt(2 / (9 * df))) ** 3).ravel(), df=df.ravel())
+    close(con, "logit_chi2_sf(x, df)", stats.norm.sf(z).ravel(), rel=1e-6)
+
+
 def test_far_tails(con):
     found = one(con, "SELECT logit_chi2_sf(100, 1) AS a, logit_chi2_sf(1403, 9) AS b")
     check(found, {"a": printed("1.5239706e-23"), "b": printed("1.7379717e-296")})
@@ -42,6 +49,7 @@ def test_normal_tail_and_quantile(con):
 
 def test_beta_with_shapes_in_the_millions(con):
     a, b = 10 ** RANDOM.uniform(-0.5, 7, (2, 600))
+    b[::3] = np.ceil(b[::3])
     x = stats.beta.ppf(np.append(RANDOM.random(400), 10 ** -RANDOM.uniform(0, 50, 200)), a, b)
     put(con, x=x, a=a, b=b)
     close(con, "logit_beta_cdf(x, a, b)", special.betainc(a, b, x), rel=1e-8)

@@ -4,10 +4,11 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 from decimal import Decimal, InvalidOperation
 
 import pytest
-from support import ROOT, printed
+from support import BIN, ROOT, printed
 
 import duckdb_logit as dl
 from duckdb_logit.cli import main
@@ -44,6 +45,15 @@ def test_sql_examples_give_what_they_show(page, monkeypatch):
             if lines := re.findall(r"^-- => (.*)", block, flags=re.MULTILINE):
                 values = [[float(v) if isinstance(v, int | float | Decimal) else str(v) for v in row] for row in found]
                 assert values == [list(shown(line)) for line in lines], block
+
+
+def test_the_reference_examples_run_in_the_bare_shell():
+    sql = [path.read_text() for path in sorted((ROOT / "sql").glob("*.sql"))] + blocks(
+        ROOT / "docs/reference.md", "sql"
+    )
+    done = subprocess.run([BIN / "duckdb", "-bail", "-csv"], input="\n".join(sql), capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "0.59375" in done.stdout
 
 
 def test_the_python_page_runs(tmp_path, monkeypatch):

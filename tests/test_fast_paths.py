@@ -176,6 +176,21 @@ def test_bins_and_sweeps_are_exact(con, shape):
         assert row["tp"] == data["y"][data["p"] >= row["threshold"]].sum()
 
 
+@pytest.mark.parametrize("shape", ["probabilities", "infinite", "tied after the first rows", "past 2^53"])
+def test_curves_of_every_score_are_exact(con, shape):
+    data = scored(shape, "none")
+    kept = np.arange(SIZE) % 100 > 0
+    put(con, y=pa.array(data["y"], mask=~kept), p=data["p"])
+    values, ranks = np.unique(data["p"][kept], return_inverse=True)
+    fpr, tpr, _ = sk.roc_curve(data["y"][kept], ranks, drop_intermediate=False)
+    curve = con.sql("FROM logit_roc('t', y, p)").to_arrow_table().to_pydict()
+    assert curve["threshold"] == [None, *values[::-1].tolist()]
+    np.testing.assert_allclose([curve["fpr"], curve["tpr"]], [fpr, tpr], rtol=1e-14)
+    sweep = con.sql("FROM logit_thresholds('t', y, p)").fetchnumpy()
+    np.testing.assert_allclose([1 - sweep["specificity"], sweep["sensitivity"]], [fpr[:0:-1], tpr[:0:-1]], atol=1e-14)
+    assert (set(sweep["n"]), set(sweep["n_excluded"])) == ({kept.sum()}, {(~kept).sum()})
+
+
 def test_ks_equals_scipy(con):
     data = scored("negative", "none")
     put(con, **data)

@@ -93,6 +93,7 @@ SETTINGS = [
     "integer_division = true",
     "preserve_insertion_order = false",
     "ieee_floating_point_ops = false",
+    "default_collation = 'nocase'",
     "TimeZone = 'Asia/Kathmandu'",
 ]
 

@@ -22,8 +22,12 @@ RANKED = {
     "logit_auc_interval": True,
 }
 #: The macros that can take the sums of a fit from NumPy.
-FITTED = ("logit_regression", "logit_tests", "logit_effect_tests")
-_DERIVED = {*RANKED, *FITTED, "_logit_fits", "_logit_fits_of", "_logit_newton", "_logit_design_summary"}
+FITTED = ("logit_regression", "logit_tests", "logit_effect_tests", "logit_wald_test", "logit_score_test")
+# Those, and the macros that lie between them and a reduce step.
+_DERIVED = {*RANKED, *FITTED} | {
+    f"_logit_{step}"
+    for step in ("fits", "fits_of", "newton", "design_summary", "examined", "wald_statistics", "score_statistics")
+}
 
 
 class Function(NamedTuple):

@@ -81,5 +81,3 @@ def pair_kernel(a: Arrow, b: Arrow, amounts: Arrow) -> Arrow:
         b,
         amounts,
     )
-
-

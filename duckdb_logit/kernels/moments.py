@@ -3,7 +3,7 @@
 A helper holds the rows here while Newton's method, in SQL, asks for each pass.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -20,22 +20,24 @@ _STRIDE = 17
 
 
 class Block(NamedTuple):
-    """Some rows, as columns. The side is 1 for an event and -1 for a non-event."""
+    """Some rows, as columns. The side is 1 for an event and -1 for a non-event; the shift adds to the log-odds."""
 
     side: NDArray[Any]
-    weight: Vector
-    features: Sequence[Vector]
+    weight: NDArray[Any]
+    shift: NDArray[Any]
+    features: Iterable[NDArray[Any]]
 
 
 def _measure(block: Block) -> tuple[list[list[float]], list[float], list[NDArray[Any]]]:
     """The range and sum of each feature, the block's totals, and its share of the sample."""
     is_event = block.side > 0
+    side, weight, shift, *features = (x[::_STRIDE] for x in (block.side, block.weight, block.shift, *block.features))
     with np.errstate(all="ignore"):
         ranges = [[x.min(), x.max(), x.sum()] for x in block.features]
     return (
         ranges,
         [(block.weight * is_event).sum(), (block.weight * ~is_event).sum(), float(np.count_nonzero(is_event))],
-        [block.side[::_STRIDE], block.weight[::_STRIDE] * _STRIDE, np.array([x[::_STRIDE] for x in block.features])],
+        [side, weight * _STRIDE, shift, np.array(features)],
     )
 
 
@@ -44,12 +46,12 @@ def _sums(blocks: Sequence[Block], centres: Vector, beta: Vector, curved: bool) 
     found = np.zeros((len(beta) + 1, len(beta) + 1))
     space = np.empty((len(beta), max((len(block.side) for block in blocks), default=0)))
     with np.errstate(all="ignore"):
-        for side, weight, features in blocks:
+        for side, weight, shift, features in blocks:
             x = space[:, : len(side)]
             x[0] = 1
             for line, feature, centre in zip(x[1:], features, centres, strict=True):
                 np.subtract(feature, centre, out=line)
-            odds = np.exp(np.clip(beta @ x * side, -700, 700))
+            odds = np.exp(np.clip((beta @ x + shift) * side, -700, 700))
             miss = 1 / (1 + odds)
             chance, weighted_miss = odds * miss, weight * miss
             found[0, 0] += (weight * np.log(chance)).sum()
@@ -74,8 +76,8 @@ class Design:
         """As `_logit_extents`. It comes first, and prepares the passes over the features in this order."""
         self._blocks = []
         for batch in filter(len, self._table.to_batches(max(_BLOCK // self._table.num_columns, 4096))):
-            side, weight, *features = map(np.from_dlpack, batch.columns)
-            self._blocks.append(Block(side, weight, [features[self._names.index(name)] for name in numeric]))
+            side, weight, shift, *features = map(np.from_dlpack, batch.columns)
+            self._blocks.append(Block(side, weight, shift, [features[self._names.index(name)] for name in numeric]))
         ranges, totals, drawn = zip(*each(_measure, self._blocks, self._parallel), strict=True)
         self._sample = [
             Block(*(np.concatenate(parts, axis=-1) for parts in zip(*drawn[some], strict=True)))

@@ -1,21 +1,25 @@
 -- Loaded by register() alone. These hand the sums of a fit to NumPy, where `held` is the ticket of its rows.
 
--- Columns for NumPy: side (1 for an event, -1 for a non-event, NULL for a row left out), weight, x1, x2, ...
+-- Columns for NumPy: side (1 for an event, -1 for a non-event, NULL for a row left out), weight, shift, x1, x2, ...
 -- There are no rows if the table would not fit in memory.
-CREATE OR REPLACE MACRO _logit_design_columns(caller, tbl, label_arg, features, weight_arg) AS TABLE
+CREATE OR REPLACE MACRO _logit_design_columns(caller, tbl, label_arg, score_arg, features, weight_arg) AS TABLE
     WITH _logit_rows AS NOT MATERIALIZED (
         SELECT * FROM _logit_with_features(
-            caller, _logit_check_model(caller, tbl, features, NULL, NULL), label_arg, 0, features, NULL, weight_arg
+            caller, _logit_check_model(caller, tbl, features, NULL, NULL), label_arg, score_arg, features, NULL, weight_arg
         )
     ),
 
+    _logit_shifted AS NOT MATERIALIZED (SELECT * FROM _logit_with_shifts('_logit_rows')),
+
     _logit_observations AS NOT MATERIALIZED (
-        SELECT * FROM _logit_design(caller, '_logit_rows', features, NULL::VARCHAR[])
-        WHERE (SELECT _logit_fits_memory(count(*) * (len(features) + 2) / 6e0) FROM query_table(tbl))
+        SELECT * FROM _logit_design(
+            caller, if(caller = 'logit_score_test', '_logit_shifted', '_logit_rows'), features, NULL::VARCHAR[]
+        )
+        WHERE (SELECT _logit_fits_memory(count(*) * (len(features) + 3) / 6e0) FROM query_table(tbl))
     )
 
     SELECT * FROM query(concat(
-        'SELECT CASE WHEN usable THEN if(event, 1, -1)::TINYINT END AS side, weight::DOUBLE AS weight',
+        'SELECT CASE WHEN usable THEN if(event, 1, -1)::TINYINT END AS side, weight::DOUBLE AS weight, shift',
         _logit_each(features, ', x{0}'),
         ' FROM _logit_observations'
     ));

@@ -14,6 +14,7 @@ Vector = NDArray[np.float64]
 
 # Events are taken this many at a time, so that the work on them stays in the processor's cache.
 _STRETCH = 32_768
+_BATCH = 131_072
 
 
 class Rows(NamedTuple):
@@ -67,6 +68,15 @@ def _order(scores: Vector) -> tuple[NDArray[np.int64], Vector]:
     return order, ordered
 
 
+def _sorted(scores: Vector) -> Vector:
+    """In place, unless the memory is Arrow's. A table is often stored in the order of its score."""
+    if (scores[:-1] <= scores[1:]).all():
+        return scores
+    ordered = scores if scores.flags.writeable else scores.copy()
+    ordered.sort()
+    return ordered
+
+
 def _total(rows: Rows) -> float:
     return float(len(rows.scores) if rows.weights is None else rows.weights.sum())
 
@@ -80,7 +90,7 @@ class Ranked:
 
     def __init__(self, rows: Rows, keep_order: bool = False) -> None:
         if rows.weights is None and not keep_order:
-            self.rows = Rows(np.sort(rows.scores), None)
+            self.rows = Rows(_sorted(rows.scores), None)
         else:
             self.order, scores = _order(rows.scores)
             self.rows = Rows(scores, None if rows.weights is None else rows.weights.take(self.order))
@@ -163,18 +173,24 @@ def _placements(events: Rows, non_events: Rows) -> list[Vector]:
 
 def table_sums(table: Arrow, detail: bool) -> RankSums:
     """The sums of a whole table of side, score and perhaps weight. The side is 1 for an event and 0 for a non-event."""
-    batches = [[np.from_dlpack(column) for column in batch.columns] for batch in table.to_batches()]
+    batches = [[np.from_dlpack(column) for column in batch.columns] for batch in table.to_batches(_BATCH)]
+    parallel = worthwhile(len(table))
 
     def rows(side: int) -> Rows:
-        chosen = [(batch, np.flatnonzero(batch[0] == side)) for batch in batches]
-        columns = [
-            np.concatenate([batch[i].take(places) for batch, places in chosen] or [np.empty(0)])
-            for i in range(1, table.num_columns)
-        ]
+        starts = np.cumsum([0, *(np.count_nonzero(batch[0] == side) for batch in batches)])
+        columns = [np.empty(starts[-1]) for _ in range(1, table.num_columns)]
+
+        def gather(first: int) -> None:
+            for place in range(first, len(batches), WORKERS):
+                sides, *values = batches[place]
+                chosen = np.flatnonzero(sides == side)
+                for column, given in zip(columns, values, strict=True):
+                    given.take(chosen, out=column[starts[place] : starts[place + 1]], mode="clip")
+
+        each(gather, range(WORKERS), parallel)
         return Rows(columns[0], columns[1] if len(columns) > 1 else None)
 
-    events, non_events = each(rows, (1, 0), worthwhile(len(table)))
-    return rank_sums(events, non_events, detail, worthwhile(len(table)))
+    return rank_sums(rows(1), rows(0), detail, parallel)
 
 
 def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> PairSums:

@@ -32,6 +32,20 @@ CREATE OR REPLACE MACRO _logit_kernel_columns(caller, tbl, label_arg, score_arg,
         coalesce(weight, 0)::DOUBLE AS weight
     FROM _logit_scored(caller, tbl, label_arg, score_arg, NULL, weight_arg);
 
+-- As _logit_rank_sums, from each group's sums as a kernel or another engine gives them.
+CREATE OR REPLACE MACRO _logit_finished_ranks(caller, source, sums) AS TABLE
+    WITH _logit_parts AS (
+        SELECT
+            * EXCLUDE (not_concordant) REPLACE (cast_to_type(tied, _logit_times(events, events)) AS tied),
+            events AS seen,
+            2 * cast_to_type(not_concordant, _logit_times(events, events))
+            + _logit_unweighted((SELECT arguments FROM query_table(source)))::INTEGER
+            * _logit_times(events, events) AS outranked
+        FROM query_table(sums)
+    )
+
+    SELECT * FROM _logit_summed_ranks(caller, source, '_logit_parts');
+
 -- Stands in for _logit_rank_sums. By the route that `held` names, the sums are given in it, or come from the kernel on
 -- lists of the rows or of their blocks.
 CREATE OR REPLACE MACRO _logit_rank_sums_by_kernel(held, caller, source, detail := false, one_pass := false) AS TABLE
@@ -75,24 +89,16 @@ CREATE OR REPLACE MACRO _logit_rank_sums_by_kernel(held, caller, source, detail 
         GROUP BY grp
     ),
 
-    _logit_parts AS (
+    _logit_typed AS (
         SELECT
-            * EXCLUDE (sums, not_concordant) REPLACE (cast_to_type(tied, _logit_times(events, events)) AS tied),
-            events AS seen,
-            2 * cast_to_type(not_concordant, _logit_times(events, events))
-            + _logit_unweighted((SELECT arguments FROM query_table(source)))::INTEGER
-            * _logit_times(events, events) AS outranked
-        FROM (
-            SELECT
-                * REPLACE (
-                    cast_to_type(events, (SELECT weight FROM query_table(source))) AS events,
-                    cast_to_type(non_events, (SELECT weight FROM query_table(source))) AS non_events
-                )
-            FROM (SELECT *, unnest(sums) FROM query_table('_logit_kernel_' || (held).route))
-        )
+            * REPLACE (
+                cast_to_type(events, (SELECT weight FROM query_table(source))) AS events,
+                cast_to_type(non_events, (SELECT weight FROM query_table(source))) AS non_events
+            )
+        FROM (SELECT grp, n_excluded, unnest(sums) FROM query_table('_logit_kernel_' || (held).route))
     )
 
-    SELECT * FROM _logit_summed_ranks(caller, source, '_logit_parts');
+    SELECT * FROM _logit_finished_ranks(caller, source, '_logit_typed');
 
 CREATE OR REPLACE MACRO _logit_pair_sums(source) AS TABLE
     WITH room AS MATERIALIZED (

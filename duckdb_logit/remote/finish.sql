@@ -9,19 +9,15 @@ _logit_second AS MATERIALIZED (SELECT {second_by} AS grp, {second} FROM _logit_f
 FROM {output}({caller}, '_logit_rows', '_logit_result')
 
 -- part: ranks
-_logit_parts AS (
-    SELECT
-        * REPLACE (cast_to_type(tied, _logit_times(events, events)) AS tied),
-        events AS seen,
-        2 * cast_to_type(not_concordant, _logit_times(events, events)) AS outranked,
-        ks * events * non_events AS widest_gap
+_logit_given AS (
+    SELECT *, ks * events * non_events AS widest_gap
     FROM (
         FROM _logit_first
         UNION ALL BY NAME
         SELECT 0e0 AS ks, 0e0 AS precision_sum, 0e0 AS event_squares, 0e0 AS non_event_squares WHERE false
     )
 ),
-_logit_sums AS (FROM _logit_summed_ranks({caller}, '_logit_rows', '_logit_parts'))
+_logit_sums AS (FROM _logit_finished_ranks({caller}, '_logit_rows', '_logit_given'))
 
 -- part: auc
 {ranks}, _logit_result AS (FROM _logit_auc_result('_logit_sums'))

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..calling import By, Engine, Source, connection_for, names, remote_library
+from ..calling import By, Engine, Source, connection_for, names, remote_library, rereadable
 from ..errors import LogitError
 from .collecting import Request, Results, collect
 from .terminal import as_json, as_text
@@ -90,7 +90,7 @@ def report(
 
     `challenger` is a second score to compare, `by` gives the segments, and `reference` is the base for drift.
     """
-    source, reference = (table.read_all() if hasattr(table, "read_all") else table for table in (source, reference))
+    source, reference = rereadable(source), rereadable(reference)
     request = Request(
         source, label, score, challenger, names(features), names(categorical), names(by), weight, reference
     )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from ..calling import Relation, Source, open_table, query
+from ..calling import Relation, Source, dicts, open_table, query
 from ..helpers import binning, inference, models, ranking
 from ..quoting import column, expression, identifier, literal
 from ..session import Connection
@@ -35,10 +35,6 @@ class Request:
     reference: Source = None
 
 
-def rows(relation: Relation) -> list[Row]:
-    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
-
-
 @dataclass
 class Collector:
     request: Request
@@ -48,7 +44,7 @@ class Collector:
 
     def run(self, helper: Callable[..., Relation], *arguments: object, **options: object) -> list[Row]:
         self.progress(helper.__name__.replace("_", " "))
-        return rows(helper(*arguments, weight=self.request.weight, con=self.con, **options))
+        return dicts(helper(*arguments, weight=self.request.weight, con=self.con, **options))
 
     def scored(self, helper: Callable[..., Relation], *more: object, **options: object) -> list[Row]:
         return self.run(helper, self.request.source, self.request.label, self.request.score, *more, **options)
