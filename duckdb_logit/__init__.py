@@ -24,7 +24,7 @@ from .helpers.ranking import (
 from .reporting import Report, report
 from .session import connect, install, register, uninstall
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "LogitError",

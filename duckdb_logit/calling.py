@@ -169,6 +169,7 @@ def run(call: Call, con: Engine) -> Relation:
     listed = ", ".join(f"{identifier(parameter)} := {sql}" for parameter, sql in arguments.items())
     frames = [table.frame for table in tables]
     with routes.held(lambda sql: query(con, sql, frames[0]), call.macro, arguments, options) as held:
+        if held is None:
+            return query(con, f"FROM {call.macro}({listed})", *frames)
         # The relation of a CALL holds its result, so the kernel's rows need not outlive it.
-        sql = f"CALL {form_of(call.macro)}({held}, {listed})" if held else f"FROM {call.macro}({listed})"
-        return query(con, sql, *frames)
+        return query(con, f"CALL {form_of(call.macro)}({held.sql}, {listed})", *frames, *held.frames)

@@ -41,7 +41,7 @@ CASE
         )
         THEN 'overshot'
     WHEN s.judged AND len(kept) < len(s.free) THEN 'separated'
-    WHEN s.stage = 'sample' AND gain < 1e-5 * least(p.events, p.non_events) AND largest < 0.3 THEN 'converged'
+    WHEN s.stage = 'sample' AND gain < 1e-3 * least(p.events, p.non_events) AND largest < 0.3 THEN 'converged'
     WHEN small THEN 'converged'
     WHEN s.stage = 'gradient' AND (largest > 1 OR gain > 0.2 * s.gain) THEN 'distrusted'
     WHEN gain < 1e-10 * least(1, (p.events + p.non_events) / p.n_rows::DOUBLE) AND gain > 0.05 * s.gain

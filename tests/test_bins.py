@@ -6,10 +6,12 @@ import duckdb
 import numpy as np
 import oracles
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support import check, column, dicts, one, printed, put, rows, sigmoid
 
 import duckdb_logit as dl
+from duckdb_logit.kernels import cells
 
 TYPES = {
     "integer": "i::INTEGER",
@@ -248,3 +250,33 @@ def test_bin_under_any_number_of_edges(con, count):
     put(con, x=x)
     found = con.execute(f"SELECT logit_bin(x, {edges}::INTEGER[]) FROM t").fetchall()
     assert [place for (place,) in found] == (np.searchsorted(edges, x, "right") + 1).tolist()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_screens_kernel_equals_the_sql(con, registered, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    size, bins = [7, 45, 333, 5003][seed % 4], [1, 3, 10, 37, 10, 200][seed % 6]
+    z = random.normal(size=size)
+    columns = {
+        "smooth": z,
+        "tied": z.round(1),
+        "few": np.clip(z * 4, 0, bins - 1 + seed % 2).astype(int),
+        "heavy": np.where(abs(z) < 0.3, -0.0, np.where(z > 2, np.inf, z)),
+        "gaps": pa.array(np.where(z > 1, np.nan, z), mask=z < -1),
+        "empty": pa.nulls(size, pa.float64()),
+        "flag": z > 0,
+        "text": pa.array((z * 3).astype(int).astype(str), mask=z > 1.5),
+        "id": np.arange(size).astype(str),
+        "day": (z * 300).astype(int).astype("datetime64[D]"),
+    }
+    y = pa.array(random.random(size) < 0.3 + 0.2 * np.tanh(z), mask=np.arange(size) % 20 == 3)
+    for connection in (con, registered):
+        put(connection, y=y, fine=2**62 + (z * 100).astype(int), **columns)
+    used = []
+    monkeypatch.setattr(cells, "screen_blocks", lambda *a, real=cells.screen_blocks: used.append(real(*a)) or used[-1])
+    for features in (list(columns), ["smooth", "fine"]):
+        wanted = con.sql(f"FROM logit_screen('t', y, {features}, bins := {bins})")
+        found = dl.screen("t", "y", features, bins=bins, con=registered)
+        assert found.types == wanted.types
+        check(dicts(found), dicts(wanted))
+    assert [blocks is None for blocks in used] == [False, True]

@@ -23,10 +23,15 @@ RANKED = {
 }
 #: The macros that can take the sums of a fit from NumPy.
 FITTED = ("logit_regression", "logit_tests", "logit_effect_tests", "logit_wald_test", "logit_score_test")
+PAIRED, SCREEN = "logit_auc_compare", "logit_screen"
 # Those, and the macros that lie between them and a reduce step.
-_DERIVED = {*RANKED, *FITTED} | {
-    f"_logit_{step}"
-    for step in ("fits", "fits_of", "newton", "design_summary", "examined", "wald_statistics", "score_statistics")
+_DERIVED = {
+    *RANKED,
+    PAIRED,
+    *FITTED,
+    *("_logit_fits", "_logit_fits_of", "_logit_newton", "_logit_design_summary"),
+    *("_logit_examined", "_logit_wald_statistics", "_logit_score_statistics"),
+    *(SCREEN, "_logit_screen_result", "_logit_screened"),
 }
 
 
@@ -76,7 +81,7 @@ def form_of(macro: str) -> str:
 
 def statements() -> list[str]:
     """Creates the macros that need the kernels, after the pure-SQL ones."""
-    written = [macro for name in ("ranks", "moments") for macro in read(Path(__file__).with_name(f"{name}.sql"))]
+    written = [macro for path in sorted(Path(__file__).parent.glob("*.sql")) for macro in read(path)]
     lowest = [macro.name.removesuffix("_by_kernel") for macro in written if macro.name.endswith("_by_kernel")]
     calls = re.compile(rf"\b({'|'.join([*lowest, *_DERIVED])})\(")
     return [macro.sql for macro in written] + [

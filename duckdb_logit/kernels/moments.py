@@ -71,6 +71,7 @@ class Design:
         self._table = table.drop_null() if self._excluded else table
         self._parallel = worthwhile(len(table) * table.num_columns)
         self.n_rows = len(self._table)
+        self.weight_type = "DOUBLE" if table["weight"].type == "double" else "BIGINT"
 
     def extents(self, numeric: Sequence[str]) -> dict[str, Any]:
         """As `_logit_extents`. It comes first, and prepares the passes over the features in this order."""

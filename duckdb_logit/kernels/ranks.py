@@ -171,12 +171,11 @@ def _placements(events: Rows, non_events: Rows) -> list[Vector]:
     return placements
 
 
-def table_sums(table: Arrow, detail: bool) -> RankSums:
-    """The sums of a whole table of side, score and perhaps weight. The side is 1 for an event and 0 for a non-event."""
+def _classes(table: Arrow) -> list[list[Vector]]:
+    """The other columns of the events, whose side is 1, and of the non-events, whose side is 0."""
     batches = [[np.from_dlpack(column) for column in batch.columns] for batch in table.to_batches(_BATCH)]
-    parallel = worthwhile(len(table))
 
-    def rows(side: int) -> Rows:
+    def of(side: int) -> list[Vector]:
         starts = np.cumsum([0, *(np.count_nonzero(batch[0] == side) for batch in batches)])
         columns = [np.empty(starts[-1]) for _ in range(1, table.num_columns)]
 
@@ -187,10 +186,25 @@ def table_sums(table: Arrow, detail: bool) -> RankSums:
                 for column, given in zip(columns, values, strict=True):
                     given.take(chosen, out=column[starts[place] : starts[place + 1]], mode="clip")
 
-        each(gather, range(WORKERS), parallel)
-        return Rows(columns[0], columns[1] if len(columns) > 1 else None)
+        each(gather, range(WORKERS), worthwhile(len(table)))
+        return columns
 
-    return rank_sums(rows(1), rows(0), detail, parallel)
+    return [of(1), of(0)]
+
+
+def table_sums(table: Arrow, detail: bool) -> dict[str, float]:
+    """The sums of a whole table of side, score, perhaps a second score, and perhaps weight."""
+    classes = [dict(zip(table.column_names[1:], columns, strict=True)) for columns in _classes(table)]
+
+    def rows(score: str) -> tuple[Rows, Rows]:
+        events, non_events = (Rows(columns[score], columns.get("weight")) for columns in classes)
+        return events, non_events
+
+    first, parallel = rows("score"), worthwhile(len(table))
+    if "second" not in table.column_names:
+        return rank_sums(*first, detail, parallel)._asdict()
+    totals = {"events": _total(first[0]), "non_events": _total(first[1])}
+    return totals | pair_sums(first, rows("second"), parallel)._asdict()
 
 
 def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> PairSums:

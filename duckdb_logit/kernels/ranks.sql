@@ -1,15 +1,6 @@
 -- Loaded by register() alone. These hand a sort to NumPy where that is exact and fits in memory.
 -- _logit_pair_sums and _logit_separation replace the pure-SQL macros of those names.
 
--- Whether a DOUBLE holds every score of this type, given the largest in size.
-CREATE OR REPLACE MACRO _logit_fits_double(score, largest) AS
-NOT coalesce(_logit_outsized(score, largest), false);
-
--- Lists do not spill, and between DuckDB, Arrow and NumPy a row is held several times over.
--- Below 1e8 rows, a DOUBLE also counts their pairs exactly.
-CREATE OR REPLACE MACRO _logit_fits_memory(n_rows) AS
-n_rows < 1e8 AND n_rows * 160 < coalesce(TRY(parse_formatted_bytes(current_setting('memory_limit'))), 0);
-
 -- One row, from which a helper picks how to rank. Scores and weights are read only where their type calls for it.
 CREATE OR REPLACE MACRO _logit_kernel_probe(caller, tbl, label_arg, score_arg, by_arg, weight_arg) AS TABLE
     WITH _logit_rows AS NOT MATERIALIZED (
@@ -25,12 +16,22 @@ CREATE OR REPLACE MACRO _logit_kernel_probe(caller, tbl, label_arg, score_arg, b
     );
 
 -- Columns for NumPy: `side` is 1 for an event, 0 for a non-event and -1 for a row that is left out.
-CREATE OR REPLACE MACRO _logit_kernel_columns(caller, tbl, label_arg, score_arg, weight_arg) AS TABLE
+CREATE OR REPLACE MACRO _logit_kernel_columns(caller, tbl, label_arg, score_arg, second_arg, weight_arg) AS TABLE
     SELECT
         CASE WHEN score IS NULL THEN -1 ELSE event::TINYINT END AS side,
         coalesce(number, 0) AS score,
+        coalesce(second::DOUBLE, 0) AS second,
         coalesce(weight, 0)::DOUBLE AS weight
-    FROM _logit_scored(caller, tbl, label_arg, score_arg, NULL, weight_arg);
+    FROM _logit_paired(caller, tbl, label_arg, score_arg, 'score_b', second_arg, NULL, weight_arg);
+
+-- Rows of grp, n_excluded and a struct of `sums`, with the sums unpacked and the totals in the weights' type.
+CREATE OR REPLACE MACRO _logit_unpacked(source, packed) AS TABLE
+    SELECT
+        * REPLACE (
+            cast_to_type(events, (SELECT weight FROM query_table(source))) AS events,
+            cast_to_type(non_events, (SELECT weight FROM query_table(source))) AS non_events
+        )
+    FROM (SELECT grp, n_excluded, unnest(sums) FROM query_table(packed));
 
 -- As _logit_rank_sums, from each group's sums as a kernel or another engine gives them.
 CREATE OR REPLACE MACRO _logit_finished_ranks(caller, source, sums) AS TABLE
@@ -49,7 +50,7 @@ CREATE OR REPLACE MACRO _logit_finished_ranks(caller, source, sums) AS TABLE
 -- Stands in for _logit_rank_sums. By the route that `held` names, the sums are given in it, or come from the kernel on
 -- lists of the rows or of their blocks.
 CREATE OR REPLACE MACRO _logit_rank_sums_by_kernel(held, caller, source, detail := false, one_pass := false) AS TABLE
-    WITH _logit_kernel_given AS (SELECT NULL AS grp, (held).n_excluded AS n_excluded, (held).sums AS sums),
+    WITH _logit_kernel_given AS (SELECT NULL AS grp, unnest(held)),
 
     _logit_kernel_rows AS (
         SELECT
@@ -89,16 +90,14 @@ CREATE OR REPLACE MACRO _logit_rank_sums_by_kernel(held, caller, source, detail 
         GROUP BY grp
     ),
 
-    _logit_typed AS (
-        SELECT
-            * REPLACE (
-                cast_to_type(events, (SELECT weight FROM query_table(source))) AS events,
-                cast_to_type(non_events, (SELECT weight FROM query_table(source))) AS non_events
-            )
-        FROM (SELECT grp, n_excluded, unnest(sums) FROM query_table('_logit_kernel_' || (held).route))
-    )
+    _logit_typed AS (SELECT * FROM _logit_unpacked(source, '_logit_kernel_' || (held).route))
 
     SELECT * FROM _logit_finished_ranks(caller, source, '_logit_typed');
+
+CREATE OR REPLACE MACRO _logit_pair_sums_by_kernel(held, source) AS TABLE
+    WITH _logit_kernel_given AS (SELECT NULL AS grp, unnest(held))
+
+    SELECT * FROM _logit_unpacked(source, '_logit_kernel_given');
 
 CREATE OR REPLACE MACRO _logit_pair_sums(source) AS TABLE
     WITH room AS MATERIALIZED (
