@@ -148,6 +148,15 @@ def _with_feature_names(call: Call, table: Table) -> Mapping[str, object]:
     return options | listed
 
 
+def _as_constants(result: Relation) -> str:
+    """A query that spells out a small result. Unlike the relation of a CALL, it can become a view."""
+    [lists] = result.aggregate("list(COLUMNS(*))::VARCHAR").fetchall()
+    columns = zip(lists, result.types, result.columns, strict=True)
+    return "SELECT " + ", ".join(
+        f"unnest({literal(text)}::{kind}[]) AS {identifier(name)}" for text, kind, name in columns
+    )
+
+
 def run(call: Call, con: Engine) -> Relation:
     """The macro's result, as a relation."""
     sources = list(call.tables.values())
@@ -171,5 +180,7 @@ def run(call: Call, con: Engine) -> Relation:
     with routes.held(lambda sql: query(con, sql, frames[0]), call.macro, arguments, options) as held:
         if held is None:
             return query(con, f"FROM {call.macro}({listed})", *frames)
-        # The relation of a CALL holds its result, so the kernel's rows need not outlive it.
-        return query(con, f"CALL {form_of(call.macro)}({held.sql}, {listed})", *frames, *held.frames)
+        form = f"{form_of(call.macro)}({held.sql}, {listed})"
+        if not held.fleeting:
+            return query(con, f"FROM {form}", *frames)
+        return query(con, _as_constants(query(con, f"CALL {form}", *frames, *held.frames)))

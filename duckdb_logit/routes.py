@@ -21,6 +21,8 @@ class Held(NamedTuple):
 
     sql: str
     frames: tuple[object, ...] = ()
+    #: Whether it names something in this process, which a relation or a view would outlive.
+    fleeting: bool = False
 
 
 def _probe(query: Query, macro: str, arguments: Arguments, score: str) -> tuple[bool, bool]:
@@ -68,7 +70,7 @@ def _screen(query: Query, arguments: Arguments, options: Mapping[str, Any]) -> H
     if not len(columns):
         return None
     blocks = cells.screen_blocks(columns, categorical, int(bins), outsized)
-    return None if blocks is None else Held(literal("_logit_frame_1"), (blocks,))
+    return None if blocks is None else Held(literal("_logit_frame_1"), (blocks,), fleeting=True)
 
 
 def _design(query: Query, macro: str, arguments: Arguments, features: list[str]) -> moments.Design:
@@ -90,6 +92,7 @@ def held(query: Query, macro: str, arguments: Arguments, options: Mapping[str, A
     elif macro in FITTED and "by" not in arguments and not options["categorical"]:
         design = _design(query, macro, arguments, options["features"] + options.get("candidates", []))
         with moments.holding(design) as ticket:
-            yield Held(f"{{ticket: {ticket}::UBIGINT, zero: 0::{design.weight_type}}}") if design.n_rows else None
+            sql = f"{{ticket: {ticket}::UBIGINT, zero: 0::{design.weight_type}}}"
+            yield Held(sql, fleeting=True) if design.n_rows else None
     else:
         yield None

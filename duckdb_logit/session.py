@@ -19,6 +19,8 @@ Connection = duckdb.DuckDBPyConnection
 
 # Functions belong to the database rather than the connection, so two cursors must not add them at once.
 _ADDING_KERNELS = threading.Lock()
+# Parsing is a quarter of registering, so it is done once for every connection and cursor of the process.
+_PARSED: list[duckdb.Statement] = []
 
 
 @cache
@@ -54,13 +56,10 @@ def _add_kernel(con: Connection, name: str) -> None:
             cursor.create_function(name, **kernel._asdict())
 
 
-@cache
-def _temporary_macros() -> list[duckdb.Statement]:
-    """Parsed once, for every connection and cursor of the process."""
+def _temporary_macros() -> str:
     statements = [*(macro.sql for macro in macros()), *kernels.statements()]
     statements.append(f"CREATE OR REPLACE MACRO _logit_registered() AS {literal(_signature())}")
-    sql = ";\n".join(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1) for sql in statements)
-    return duckdb.extract_statements(sql)
+    return ";\n".join(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1) for sql in statements)
 
 
 def register(con: Connection) -> None:
@@ -71,7 +70,9 @@ def register(con: Connection) -> None:
     with _ADDING_KERNELS:
         for name in kernels.FUNCTIONS:
             _add_kernel(con, name)
-    for statement in _temporary_macros():
+        if not _PARSED:
+            _PARSED.extend(con.extract_statements(_temporary_macros()))
+    for statement in _PARSED:
         con.execute(statement)
 
 

@@ -67,17 +67,15 @@ END;
 ---   SELECT list(logit_bin(x, [18, 65], special := [-999])) FROM (VALUES (17), (18), (70), (NULL), (-999)) t(x);
 ---   => [1, 2, 3, 0, -1]
 CREATE OR REPLACE MACRO logit_bin(x, edges, special := NULL) AS
-CASE
-    WHEN _logit_is_missing(x) THEN 0
-    ELSE coalesce(
-        -_logit_special_code(x, special),
-        invoke(
-            lambda _logit_x, _logit_e: _logit_early_interval_of(_logit_x, _logit_e),
-            x,
-            _logit_checked_edges('logit_bin', edges)
-        )
-    )
-END::INTEGER;
+invoke(
+    lambda _logit_x, _logit_edges, _logit_codes: CASE
+        WHEN _logit_is_missing(_logit_x) THEN 0
+        ELSE coalesce(-_logit_special_code(_logit_x, _logit_codes), _logit_early_interval_of(_logit_x, _logit_edges))
+    END::INTEGER,
+    x,
+    _logit_checked_edges('logit_bin', edges),
+    special
+);
 
 -- Rows with a value to bin, as `score`. A missing value is a NULL score; a row that is left out has a NULL event too.
 CREATE OR REPLACE MACRO _logit_binnable(caller, tbl, label_arg, x_arg, by_arg, weight_arg, special) AS TABLE

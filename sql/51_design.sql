@@ -131,9 +131,7 @@ coalesce(level = asked OR level = asked || '.0', false);
 
 -- One row for each group and term: slot, term, feature, feature_no, place, key, level, is_reference, centre and reach.
 CREATE OR REPLACE MACRO _logit_terms(caller, design, summary, features, numeric, categorical, reference) AS TABLE
-    WITH _logit_found AS (SELECT *, categorical[place] AS feature FROM _logit_levels(design, categorical)),
-
-    levels AS MATERIALIZED (SELECT * FROM _logit_few('_logit_found')),
+    WITH levels AS MATERIALIZED (SELECT *, categorical[place] AS feature FROM _logit_levels(design, categorical)),
 
     too_many AS (
         SELECT
@@ -146,7 +144,7 @@ CREATE OR REPLACE MACRO _logit_terms(caller, design, summary, features, numeric,
         HAVING n_terms > _logit_most_terms()
     ),
 
-    listed AS (
+    _logit_every_term AS (
         SELECT
             grp,
             slot,
@@ -196,4 +194,4 @@ CREATE OR REPLACE MACRO _logit_terms(caller, design, summary, features, numeric,
         END
     )
 
-    SELECT *, coalesce(_logit_place_of(features, feature), 0) AS feature_no FROM listed;
+    SELECT *, coalesce(_logit_place_of(features, feature), 0) AS feature_no FROM _logit_few('_logit_every_term');

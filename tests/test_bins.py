@@ -280,3 +280,7 @@ def test_the_screens_kernel_equals_the_sql(con, registered, monkeypatch, seed):
         assert found.types == wanted.types
         check(dicts(found), dicts(wanted))
     assert [blocks is None for blocks in used] == [False, True]
+
+
+def test_bin_of_an_aggregate(con):
+    assert con.execute("SELECT logit_bin(max(i), [1, 5], special := [9]) FROM range(4) AS r (i)").fetchall() == [(2,)]

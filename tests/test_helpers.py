@@ -93,3 +93,11 @@ def test_each_helper_has_its_macros_options(macro):
     helper = inspect.signature(getattr(dl, macro.name.removeprefix("logit_"))).parameters
     options = [name for name, parameter in helper.items() if parameter.kind is parameter.KEYWORD_ONLY]
     assert options == [*re.findall(r'(\w+)"? :=', macro.parameters), "con"]
+
+
+@pytest.mark.parametrize(("name", "more"), [("auc", ["p"]), ("auc_compare", ["p", "-p"]), ("screen", [["p"]])])
+def test_a_result_from_a_kernel_can_become_a_view(name, more):
+    with dl.connect() as con:
+        con.execute("CREATE TABLE t AS SELECT i % 3 = 0 AS y, sin(i) AS p FROM range(40000) AS r (i)")
+        getattr(dl, name)("t", "y", *more, con=con).create_view("v")
+        assert con.sql("SELECT n, events FROM v").fetchall() == [(40000, 13334)]

@@ -11,6 +11,7 @@ from support import check, dicts, put, rows, sigmoid
 
 import duckdb_logit as dl
 from duckdb_logit.kernels import moments
+from duckdb_logit.quoting import literal
 
 
 @pytest.fixture
@@ -65,6 +66,7 @@ AWKWARD = {
     "fractional weights": lambda d: d.assign(w=d.w / 7),
     "a year and a balance": lambda d: d.assign(x0=(2020 + 2 * d.x0).astype(int), x1=1e9 * np.exp(d.x1)),
     "redundant": lambda d: d.assign(x2=d.x0 - d.x1),
+    "constant": lambda d: d.assign(x1=0.1),
     "one class": lambda d: d.assign(y=0),
     "nothing usable": lambda d: d.assign(x0=np.nan),
     "no rows": lambda d: d[:0],
@@ -92,6 +94,25 @@ def test_the_kernel_tests_an_outside_model(con, registered, stages):
     [found] = dicts(dl.score_test(d.assign(p=fitted.predict()), "y", "p", ["x0", "x1"], ["x2"], con=registered))
     check(found, {"chi2": float(np.squeeze(fitted.score_test(exog_extra=d[["x2"]].to_numpy())[0]))}, rel=1e-7)
     assert stages == ["full", "full"]
+
+
+def test_a_fit_is_a_relation_like_any_other():
+    d = table(500, 2)
+    with dl.connect() as con:
+        model = dl.regression(d, "y", ["x0", "x1"], con=con)
+        model.create_view("model")
+        for given in (model, "model"):
+            found = dl.predictions(d, given, ["x0", "x1"], con=con if isinstance(given, str) else None)
+            check(dicts(found.aggregate("sum(probability) AS expected")), [{"expected": float(d.y.sum())}])
+
+
+def test_odd_names_survive_the_kernels(con, registered):
+    names = ["NULL", 'it\'s, "a" [b] \\', " {0} "]
+    d = table(200, 3).rename(columns=dict(zip(["x0", "x1", "x2"], names, strict=True)))
+    put(con, **d)
+    for name in ("regression", "screen"):
+        wanted = con.sql(f"FROM logit_{name}('t', y, {literal(names)})")
+        check(dicts(getattr(dl, name)(d, "y", names, con=registered)), dicts(wanted))
 
 
 def test_the_kernel_names_separation_and_bad_input(registered, stages):
