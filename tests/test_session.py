@@ -146,3 +146,10 @@ def test_importing_loads_no_heavy_library():
     code = "import sys, duckdb_logit; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"matplotlib", "jinja2", "dbt", "pyspark", "psycopg", "pandas", "sqlglot"} & set(loaded)
+
+
+def test_a_small_call_does_not_load_pandas():
+    code = """import sys, duckdb_logit as dl
+print(dl.auc("examples/churn.csv", "churn", "p").fetchall()[0][0], "pandas" in sys.modules)"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["3000", "False"]

@@ -1,6 +1,10 @@
-"""The ranking kernels as SQL functions. DuckDB has no aggregate UDFs, so each takes a group as lists."""
+"""The ranking kernels as SQL functions. DuckDB has no aggregate UDFs, so each takes a group as lists.
+
+pyarrow's own conversions to and from NumPy import pandas, which takes longer than a small report, so they are avoided.
+"""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +16,8 @@ def _lists(column: Arrow) -> list[Vector | None]:
     """Each list of the column, with no copy. A NULL number becomes NaN."""
     found: list[Vector | None] = []
     for chunk in column.chunks:
-        values, ends = chunk.values.to_numpy(zero_copy_only=False), chunk.offsets.to_pylist()
+        flat, ends = chunk.values, chunk.offsets.to_pylist()
+        values: Any = flat.to_numpy(zero_copy_only=False) if flat.null_count else np.from_dlpack(flat)
         found += [
             values[ends[i] : ends[i + 1]] if valid else None for i, valid in enumerate(chunk.is_valid().to_pylist())
         ]
@@ -45,7 +50,9 @@ def _each_group(reducer: Callable[..., Sequence[float]], fields: Sequence[str], 
     sums = each(
         lambda group: reducer(*group, large and len(groups) == 1), groups, large and 1 < len(groups) < rows / 10_000
     )
-    return pa.StructArray.from_arrays(list(np.array(sums, dtype=float).reshape(-1, len(fields)).T.copy()), fields)
+    buffers = map(pa.py_buffer, np.array(sums, dtype=float).reshape(-1, len(fields)).T.copy())
+    arrays = [pa.Array.from_buffers(pa.float64(), len(groups), [None, buffer]) for buffer in buffers]
+    return pa.StructArray.from_arrays(arrays, fields)
 
 
 def rank_kernel(
