@@ -90,7 +90,7 @@ def held(query: Query, macro: str, arguments: Arguments, options: Mapping[str, A
         yield _screen(query, arguments, options)
     # Groups and levels are a GROUP BY, at which SQL is the quicker.
     elif macro in FITTED and "by" not in arguments and not options["categorical"]:
-        design = _design(query, macro, arguments, options["features"] + options.get("candidates", []))
+        design = _design(query, macro, arguments, options["features"] + (options.get("candidates") or []))
         with moments.holding(design) as ticket:
             sql = f"{{ticket: {ticket}::UBIGINT, zero: 0::{design.weight_type}}}"
             yield Held(sql, fleeting=True) if design.n_rows else None
