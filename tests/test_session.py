@@ -1,5 +1,6 @@
 """Registering, installing and removing the macros, and using them from the bare shell and from threads."""
 
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -83,6 +84,26 @@ def test_install_upgrades_its_own_macros_and_leaves_the_users_alone():
         dl.uninstall(con)
         assert stored(con) == {"logit_fit", "_logit_mine"}
         assert con.sql("FROM logit_auc").fetchall() == []
+
+
+@pytest.mark.parametrize("how", ["copy", "export"])
+def test_a_database_moves_with_its_views_as_the_docs_say(tmp_path, how):
+    with duckdb.connect(tmp_path / "old.duckdb") as con:
+        dl.install(con)
+        con.execute(f"CREATE VIEW v AS {AUC}")
+    with duckdb.connect(tmp_path / "old.duckdb") as con:
+        con.execute(
+            f"EXPORT DATABASE '{tmp_path}/dump'"
+            if how == "export"
+            else f"ATTACH '{tmp_path}/moved.duckdb'; COPY FROM DATABASE old TO moved"
+        )
+    with duckdb.connect(tmp_path / "moved.duckdb") as con:
+        if how == "export":
+            schema = tmp_path / "dump" / "schema.sql"
+            schema.write_text(re.sub(r"(?m)^CREATE MACRO _?logit_.*", "", schema.read_text()))
+            dl.install(con)
+            con.execute(f"IMPORT DATABASE '{tmp_path}/dump'")
+        assert one(con, "FROM v")["auc"] == 0.875
 
 
 def test_install_refuses_to_overwrite_a_users_macro():
