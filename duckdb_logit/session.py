@@ -72,8 +72,9 @@ def register(con: Connection) -> None:
             _add_kernel(con, name)
         if not _PARSED:
             _PARSED.extend(con.extract_statements(_temporary_macros()))
-    for statement in _PARSED:
-        con.execute(statement)
+    with _transaction(con):
+        for statement in _PARSED:
+            con.execute(statement)
 
 
 def connect(database: str | os.PathLike[str] = ":memory:", read_only: bool = False, **options: Any) -> Connection:

@@ -63,7 +63,7 @@ CREATE OR REPLACE MACRO _logit_sorted_sums(source, groups) AS TABLE
             key,
             CASE WHEN _logit_unweighted(arguments) THEN 1 ELSE amount END AS own,
             row_number() OVER sorted AS position,
-            sum(own * (1 - (key & 1)::BIGINT)) OVER sorted AS event_sum,
+            sum(own * (1 - (key & 1)::BIGINT)) OVER sorted AS event_weight,
             sum(own * (key & 1)::BIGINT) OVER sorted AS non_event_sum,
             lag(key) OVER sorted = key OR lead(key) OVER sorted <= key | 1 AS shared
         FROM
@@ -73,6 +73,19 @@ CREATE OR REPLACE MACRO _logit_sorted_sums(source, groups) AS TABLE
             )
         WINDOW sorted AS (ORDER BY key ASC ROWS UNBOUNDED PRECEDING)
         QUALIFY key & 1 = 0
+    ),
+
+    -- Without weights, sorting the events again costs less than a running sum over every row.
+    counted AS (
+        SELECT
+            *,
+            (key >> 1)::BIGINT AS cell,
+            cell // (SELECT min(slot_size) FROM layout) AS slot,
+            CASE
+                WHEN _logit_unweighted((SELECT arguments FROM placed)) THEN row_number() OVER (ORDER BY key ASC)
+                ELSE event_weight
+            END AS event_sum
+        FROM ranked
     ),
 
     slots AS MATERIALIZED (SELECT *, unnest(range(first_slot, end_slot)) AS slot FROM layout),
@@ -92,8 +105,7 @@ CREATE OR REPLACE MACRO _logit_sorted_sums(source, groups) AS TABLE
             END AS fp,
             g.all_events,
             g.all_non_events
-        FROM
-            (SELECT *, (key >> 1)::BIGINT AS cell, cell // (SELECT min(slot_size) FROM layout) AS slot FROM ranked) AS e
+        FROM counted AS e
         INNER JOIN slots AS g ON _logit_ungrouped(g.grp) OR e.slot = g.slot
     ),
 
