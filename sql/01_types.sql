@@ -1,6 +1,11 @@
 -- Macros that choose by type. They are overloads, which the SQL linter cannot parse, so they stay together here.
 -- A scalar macro can call only those with a single typed overload: more are ambiguous when it is created.
 
+-- A VARIANT would match any typed overload, and be cast to that type, so it is made a number first.
+CREATE OR REPLACE MACRO _logit_unboxed
+(x VARIANT) AS x::DOUBLE,
+(x) AS x;
+
 -- A score is any number. Text is refused here, before it can cause a binder error that says nothing useful.
 CREATE OR REPLACE MACRO _logit_not_text
 (caller, argument, x VARCHAR) AS error(
@@ -9,12 +14,15 @@ CREATE OR REPLACE MACRO _logit_not_text
 )::DOUBLE,
 (caller, argument, x) AS x;
 
-CREATE OR REPLACE MACRO _logit_numeric
+CREATE OR REPLACE MACRO _logit_unboxed_numeric
 (caller, argument, x BOOLEAN) AS x::TINYINT,
 (caller, argument, x) AS _logit_not_text(caller, argument, x);
 
+CREATE OR REPLACE MACRO _logit_numeric(caller, argument, x) AS
+_logit_unboxed_numeric(caller, argument, _logit_unboxed(x));
+
 -- True for an event. A label is checked by value, because 2::BOOLEAN is true.
-CREATE OR REPLACE MACRO _logit_event
+CREATE OR REPLACE MACRO _logit_unboxed_event
 (caller, label VARCHAR) AS error(
     caller || ': label must be 0, 1 or boolean, but found the text ''' || label
     || '''. Pass a comparison, such as status = ''' || label || ''', or a column with no quotes around its name.'
@@ -29,13 +37,27 @@ CREATE OR REPLACE MACRO _logit_event
     ELSE label = 1
 END;
 
+CREATE OR REPLACE MACRO _logit_event(caller, label) AS
+_logit_unboxed_event(caller, _logit_unboxed(label));
+
 -- Whole weights stay whole, so that counts are exact.
 CREATE OR REPLACE MACRO _logit_weight_type
 (caller, x BIGINT) AS x,
 (caller, x HUGEINT) AS x::BIGINT,
 (caller, x BOOLEAN) AS x::BIGINT,
 (caller, x DOUBLE) AS x,
+(caller, x VARIANT) AS x::DOUBLE,
 (caller, x VARCHAR) AS _logit_not_text(caller, 'weight', x);
+
+CREATE OR REPLACE MACRO _logit_feature_number
+(caller, name, x DOUBLE) AS x,
+(caller, name, x BOOLEAN) AS x::DOUBLE,
+(caller, name, x) AS error(format(
+    '{0}: feature {1} must be a number, but found ''{2}''. To dummy-code it, pass categorical := [''{1}''].',
+    caller,
+    name,
+    x::VARCHAR
+))::DOUBLE;
 
 -- Any ordered value as a DOUBLE that never reverses the order. It may merge neighbours, so it only picks cells.
 CREATE OR REPLACE MACRO _logit_number

@@ -60,7 +60,7 @@ CREATE OR REPLACE MACRO _logit_entry(caller, tbl, label_arg, value_arg, by_arg, 
         SELECT
             #1 AS grp,
             #2 AS label,
-            #3 AS value,
+            _logit_unboxed(#3) AS value,
             #4 AS extra,
             _logit_weight_type(caller, #5) AS weight,
             cast_to_type(NULL, _logit_written) AS arguments

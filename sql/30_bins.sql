@@ -72,7 +72,7 @@ invoke(
         WHEN _logit_is_missing(_logit_x) THEN 0
         ELSE coalesce(-_logit_special_code(_logit_x, _logit_codes), _logit_early_interval_of(_logit_x, _logit_edges))
     END::INTEGER,
-    x,
+    _logit_unboxed(x),
     _logit_checked_edges('logit_bin', edges),
     special
 );

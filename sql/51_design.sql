@@ -40,22 +40,6 @@ coalesce(
     tbl
 );
 
-CREATE OR REPLACE MACRO _logit_feature_number(caller, name, x) AS
-CASE
-    WHEN
-        regexp_matches(typeof(x), '^(DOUBLE|FLOAT|DECIMAL.*\)|BOOLEAN|[A-Z]*INT|U?INTEGER)$')
-        THEN TRY_CAST(x AS DOUBLE)
-    ELSE error(
-        caller
-        || ': feature '
-        || name
-        || ' must be a number, but found '''
-        || x
-        || '''. To dummy-code it, pass categorical := ['''
-        || name || '''].'
-    )
-END;
-
 -- One row an observation: grp, event, weight, shift (an offset to the log-odds), x1, x2, ... for the numeric features,
 -- c1, c2, ... for the categorical ones, and `usable`.
 CREATE OR REPLACE MACRO _logit_design(caller, source, numeric, categorical) AS TABLE

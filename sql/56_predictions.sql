@@ -101,7 +101,7 @@ CASE
         THEN coalesce(effects[list_position(levels, x::VARCHAR)], _logit_fail('logit_predictions', concat(
             name,
             ' has the level ',
-            x,
+            x::VARCHAR,
             ', which the model has not seen. Recode those rows, or name it in reference if it is the reference level.'
         )))
 END;

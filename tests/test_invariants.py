@@ -251,6 +251,26 @@ def test_hostile_names(con, name, names, data):
 
 
 @every_macro
+def test_numbers_held_in_variants_are_read_as_numbers(con, name, data):
+    d, model = data[0].assign(w=data[0].w * 0.37), data[1]
+    load(con, d, model)
+    for column in ["y", "p", "q", "z", "w", "fitted", "g"]:
+        con.execute(f"ALTER TABLE t ALTER {column} TYPE VARIANT")
+    con.execute("ALTER TABLE t ALTER x TYPE VARIANT USING if(x = round(x), x::INTEGER::VARIANT, x::VARIANT)")
+    same(call(con, name, by="g", weight="w"), [{"g": 1} | row for row in expected(name, d)])
+
+
+def test_aggregates_thresholds_and_bins_read_variants_as_numbers(loaded, data):
+    d, boxed = data[0], "y::VARIANT, p::VARIANT, weight := (w / 3)::VARIANT"
+    for name, table in AGGREGATES.items():
+        wanted = getattr(oracles, table)(d.assign(w=d.w / 3))[name]
+        assert one(loaded, f"SELECT logit_{name}({boxed}) AS v FROM t")["v"] == pytest.approx(wanted)
+    flagged = one(loaded, "FROM logit_confusion('t', y, p, threshold := 0.4::VARIANT)")
+    assert flagged["tp"] + flagged["fp"] == (d.p >= 0.4).sum()
+    assert one(loaded, "SELECT logit_bin(0.1e0::VARIANT, [0.25]) AS bin") == {"bin": 1}
+
+
+@every_macro
 def test_empty_input(loaded, name):
     full = call(loaded, name)
     loaded.execute("DELETE FROM t")
