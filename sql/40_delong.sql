@@ -89,17 +89,22 @@ CREATE OR REPLACE MACRO logit_auc_interval(
 -- An event has the non-events above it. A non-event has minus the events above it, in place of those below.
 CREATE OR REPLACE MACRO _logit_placements(source) AS TABLE
     SELECT
-        * EXCLUDE (events_above, non_events_above),
+        * EXCLUDE (weight, events_above, non_events_above),
+        CASE WHEN _logit_unweighted(arguments) THEN 1 ELSE weight END AS weight,
         CASE WHEN event THEN non_events_above ELSE -events_above END AS wrong
     FROM (
         SELECT
             *,
-            (sum(weight * event::TINYINT) OVER through)::DOUBLE
-            - (sum(weight * event::TINYINT) OVER tied)::DOUBLE / 2 AS events_above,
             CASE
-                WHEN
-                    _logit_unweighted(arguments)
-                    THEN (rank() OVER through - 1 + count(*) OVER through) / 2e0 - events_above
+                WHEN _logit_unweighted(arguments)
+                    THEN count(nullif(event, false)) OVER through - count(nullif(event, false)) OVER tied / 2e0
+                ELSE
+                    (sum(weight * event::TINYINT) OVER through)::DOUBLE
+                    - (sum(weight * event::TINYINT) OVER tied)::DOUBLE / 2
+            END AS events_above,
+            CASE
+                WHEN _logit_unweighted(arguments)
+                    THEN rank() OVER through - 1 + count(*) OVER tied / 2e0 - events_above
                 ELSE
                     (sum(weight * (NOT event)::TINYINT) OVER through)::DOUBLE
                     - (sum(weight * (NOT event)::TINYINT) OVER tied)::DOUBLE / 2
