@@ -115,10 +115,35 @@ CREATE OR REPLACE MACRO _logit_placements(source) AS TABLE
             tied AS (PARTITION BY grp ORDER BY score DESC NULLS LAST RANGE CURRENT ROW)
     );
 
+-- The same by either route. Where scores repeat, each is placed once and looked up, so that no row is sorted.
+CREATE OR REPLACE MACRO _logit_routed_placements(source) AS TABLE
+    WITH route AS MATERIALIZED (SELECT repeats OR heavy AS repeats FROM _logit_route(source)),
+
+    _logit_distinct AS (SELECT s.* FROM query_table(source) AS s, route WHERE NOT route.repeats),
+
+    repeating AS NOT MATERIALIZED (SELECT s.* FROM query_table(source) AS s, route WHERE route.repeats),
+
+    _logit_sides AS (
+        SELECT grp, event, score, _logit_sum(weight) AS weight, NULL AS arguments
+        FROM repeating
+        GROUP BY grp, event, score
+    )
+
+    SELECT * FROM _logit_placements('_logit_distinct')
+    UNION ALL BY NAME
+    SELECT r.*, p.wrong
+    FROM repeating AS r
+    INNER JOIN _logit_placements('_logit_sides') AS p
+        ON
+            _logit_same_group(r.grp, p.grp)
+            AND r.event IS NOT DISTINCT FROM p.event
+            AND r.score IS NOT DISTINCT FROM p.score;
+
 -- Sums of each group: the pairs that each score gets wrong, and the squared differences of the placements.
-CREATE OR REPLACE MACRO _logit_sorted_pair_sums(source) AS TABLE
-    WITH _logit_second AS (
-        SELECT grp, event, extra AS score, weight, arguments, wrong AS wrong_a FROM _logit_placements(source)
+-- The first score's placements must account for every pair, or the table changed between its scans.
+CREATE OR REPLACE MACRO _logit_placed_pair_sums(source) AS TABLE
+    WITH _logit_second AS MATERIALIZED (
+        SELECT grp, event, extra AS score, weight, arguments, wrong AS wrong_a FROM _logit_routed_placements(source)
     )
 
     SELECT
@@ -126,18 +151,23 @@ CREATE OR REPLACE MACRO _logit_sorted_pair_sums(source) AS TABLE
         _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
         _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
         count(*) - count(score) AS n_excluded,
-        sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong_a END) AS wrong_a,
+        sum(CASE WHEN event AND score IS NOT NULL THEN weight * p.wrong_a END) AS wrong_a,
         sum(CASE WHEN event AND score IS NOT NULL THEN weight * wrong END) AS wrong_b,
-        sum(CASE WHEN event AND score IS NOT NULL THEN weight * (wrong - wrong_a) * (wrong - wrong_a) END)
+        sum(CASE WHEN event AND score IS NOT NULL THEN weight * (wrong - p.wrong_a) * (wrong - p.wrong_a) END)
             AS event_squares,
-        sum(CASE WHEN NOT event AND score IS NOT NULL THEN weight * (wrong - wrong_a) * (wrong - wrong_a) END)
+        sum(CASE WHEN NOT event AND score IS NOT NULL THEN weight * (wrong - p.wrong_a) * (wrong - p.wrong_a) END)
             AS non_event_squares
-    FROM _logit_placements('_logit_second') AS p
-    GROUP BY grp;
+    FROM _logit_routed_placements('_logit_second') AS p
+    GROUP BY grp
+    HAVING CASE
+        WHEN NOT _logit_agree(sum(weight * abs(p.wrong_a) * (score IS NOT NULL)::TINYINT), events::DOUBLE * non_events)
+            THEN _logit_unstable('logit_auc_compare')
+        ELSE true
+    END;
 
 -- register() replaces this one macro, to hand tables that fit in memory to NumPy.
 CREATE OR REPLACE MACRO _logit_pair_sums(source) AS TABLE
-    SELECT * FROM _logit_sorted_pair_sums(source);
+    SELECT * FROM _logit_placed_pair_sums(source);
 
 CREATE OR REPLACE MACRO _logit_compare_result(sums, level) AS TABLE
     SELECT

@@ -99,6 +99,18 @@ def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
             check(dicts(getattr(dl, name)("t", *columns, con=registered, **options)), answer, abs=0)
 
 
+@pytest.mark.parametrize("weights", ["none", "fractional"])
+@pytest.mark.parametrize("first", ["probabilities", "heavily tied"])
+def test_a_paired_test_with_a_tied_second_score_and_missing_rows(con, first, weights):
+    data = scored(first, weights)
+    data["q"], kept = data["q"].round(1), np.arange(SIZE) % 100 > 1
+    put(con, **data)
+    con.execute("UPDATE t SET y = if(rowid % 100 = 0, NULL, y), q = if(rowid % 100 = 1, 'NaN', q)")
+    wanted = answers(*(data[name][kept] for name in "ypqw"))["auc_compare"] | {"n_excluded": (~kept).sum()}
+    weight = "1" if weights == "none" else "w"
+    check(one(con, f"FROM logit_auc_compare('t', y, p, q, weight := {weight})"), wanted, abs=0)
+
+
 def rows_sorted_by_key(con):
     """How many rows went through the packed sort."""
     plan = con.execute("EXPLAIN (ANALYZE, FORMAT json) FROM logit_auc('t', y, p)").fetchall()[0][1]
@@ -205,7 +217,7 @@ def test_a_view_that_changes_between_scans_is_refused(con, call):
         con.execute(f"FROM logit_{call}").fetchall()
 
 
-@pytest.mark.parametrize("call", ["metrics('v', y, p)", "screen('v', y, ['p'])"])
+@pytest.mark.parametrize("call", ["metrics('v', y, p)", "screen('v', y, ['p'])", "auc_compare('v', y, p, -p)"])
 def test_figures_from_different_samples_are_never_mixed(con, call):
     con.execute(
         "CREATE TEMP VIEW v AS SELECT i % 3 = 0 AS y, i % 7 / 7 AS p FROM range(900000) r(i) WHERE random() < 0.5"

@@ -41,7 +41,7 @@ class RankSums(NamedTuple):
 
 
 class PairSums(NamedTuple):
-    """As `_logit_sorted_pair_sums`."""
+    """As `_logit_placed_pair_sums`."""
 
     wrong_a: float
     wrong_b: float

@@ -113,7 +113,7 @@ CREATE OR REPLACE MACRO _logit_pair_sums(source) AS TABLE
 
     _logit_too_large AS (SELECT s.* FROM query_table(source) AS s, room WHERE NOT room.enough)
 
-    SELECT * FROM _logit_sorted_pair_sums('_logit_too_large')
+    SELECT * FROM _logit_placed_pair_sums('_logit_too_large')
     UNION ALL BY NAME
     SELECT
         grp,
