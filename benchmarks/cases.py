@@ -46,6 +46,11 @@ def auc(name, others=peers.AUC, **how):
     return scored(f"AUC, {name}", "auc", "sum(auc)", others, **how)
 
 
+def paired(name, first, second):
+    fetch, others = f"SELECT y, {first}, {second} FROM t", {"Polars ranks": peers.delong}
+    return Case(name, "auc_compare", ("t", "y", first, second), "max(std_error)", fetch, others)
+
+
 def query(name, select, others, fetch="SELECT y, p FROM t"):
     return Case(name, f"SELECT {select} AS v FROM t", (), "sum(v)", fetch, others)
 
@@ -129,22 +134,8 @@ CASES = [
     Case("PSI", "psi", ("t", "later", "p"), "max(psi)", BOTH, peers.PSI, tolerance=BINNED),
     Case("PSI by bin", "psi_bins", ("t", "later", "p"), "sum(psi)", BOTH, peers.PSI, tolerance=BINNED),
     scored("DeLong interval", "auc_interval", "max(std_error)", {"Polars ranks": peers.delong}),
-    Case(
-        "DeLong paired test",
-        "auc_compare",
-        ("t", "y", "p", "q"),
-        "max(std_error)",
-        "SELECT y, p, q FROM t",
-        {"Polars ranks": peers.delong},
-    ),
-    Case(
-        "DeLong paired test, two scorecards",
-        "auc_compare",
-        ("t", "y", "points", "floor(500 * q)"),
-        "max(std_error)",
-        "SELECT y, points, floor(500 * q) FROM t",
-        {"Polars ranks": peers.delong},
-    ),
+    paired("DeLong paired test", "p", "q"),
+    paired("DeLong paired test, two scorecards", "points", "floor(500 * q)"),
     scored("Calibration table", "calibration", "sum(event_rate)", peers.GAINS, tolerance=BINNED),
     scored("Hosmer-Lemeshow", "hosmer_lemeshow", "max(chi2)", {"Polars bins": peers.hosmer_lemeshow}, tolerance=0.02),
     scored("Calibration test", "calibration_test", "max(slope)", peers.SLOPE),
