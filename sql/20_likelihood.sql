@@ -99,7 +99,7 @@ CREATE OR REPLACE MACRO _logit_probabilities(
     caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg := NULL
 ) AS TABLE
     SELECT * FROM _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg)
-    WHERE CASE WHEN number * (1 - number) < 0 THEN _logit_not_probability(caller, 'score', score) ELSE true END;
+    WHERE CASE WHEN number < 0 OR number > 1 THEN _logit_not_probability(caller, 'score', score) ELSE true END;
 
 --- Fit statistics of predicted probabilities. The null model is intercept-only. An event scored exactly 0, or a
 --- non-event scored 1, gives an infinite loss and a note that counts such rows.
