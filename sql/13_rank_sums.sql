@@ -35,18 +35,18 @@ CREATE OR REPLACE MACRO _logit_summed_ranks(caller, source, parts) AS TABLE
     FROM summed
     WHERE CASE WHEN _logit_agree(seen, events) THEN true ELSE _logit_unstable(caller) END;
 
--- By the first rows and by some from further in: whether many scores repeat within groups, whether a few of them
--- hold most rows, and how many groups there are. A small table counts as repeating.
+-- By the first rows and by some from further in: whether many scores repeat within groups, and how many groups there
+-- are. A small table counts as repeating. It is `tied` if its scores repeat, or if a few of them hold most rows.
 CREATE OR REPLACE MACRO _logit_route(source) AS TABLE
     SELECT
-        coalesce(max(n_rows), 0) < 30000 OR bool_and(repeats) AS repeats,
-        coalesce(bool_and(n_scores < 0.25 * n_rows), false) AS heavy,
+        coalesce(max(n_rows), 0) < 30000 OR bool_and(has_repeats) AS repeats,
+        repeats OR bool_and(n_scores < 0.25 * n_rows) AS tied,
         coalesce(max(n_groups), 0) AS n_groups
     FROM (
         SELECT
             sum(copies) AS n_rows,
             count(*) AS n_scores,
-            count_if(copies > 1) > 0.01 * n_scores AS repeats,
+            count_if(copies > 1) > 0.01 * n_scores AS has_repeats,
             count(DISTINCT grp) AS n_groups
         FROM (
             SELECT part, grp, count(*) AS copies
@@ -69,9 +69,9 @@ CREATE OR REPLACE MACRO _logit_tied_parts(source) AS TABLE
 
 -- Either route is exact, so the samples decide the time alone. The route not taken reads nothing.
 CREATE OR REPLACE MACRO _logit_routed_parts(source) AS TABLE
-    WITH route AS MATERIALIZED (SELECT repeats OR heavy AS repeats FROM _logit_route(source)),
+    WITH route AS MATERIALIZED (SELECT tied FROM _logit_route(source)),
 
-    _logit_repeating AS (SELECT s.* FROM query_table(source) AS s, route WHERE route.repeats),
+    _logit_repeating AS (SELECT s.* FROM query_table(source) AS s, route WHERE route.tied),
 
     _logit_groups AS MATERIALIZED (
         SELECT
@@ -86,7 +86,7 @@ CREATE OR REPLACE MACRO _logit_routed_parts(source) AS TABLE
             min(CASE WHEN isfinite(number) THEN number END) AS lowest,
             max(CASE WHEN isfinite(number) THEN number END) AS highest
         FROM query_table(source), route
-        WHERE NOT route.repeats
+        WHERE NOT route.tied
         GROUP BY grp
     )
 

@@ -42,7 +42,7 @@ CREATE OR REPLACE MACRO _logit_row_ladder(source) AS TABLE
 CREATE OR REPLACE MACRO _logit_every_rung(source) AS TABLE
     WITH route AS MATERIALIZED (
         SELECT
-            NOT (repeats OR heavy) AND _logit_ungrouped((SELECT grp FROM query_table(source)))
+            NOT tied AND _logit_ungrouped((SELECT grp FROM query_table(source)))
             AND _logit_unweighted((SELECT arguments FROM query_table(source))) AS by_row
         FROM _logit_route(source)
     ),

@@ -117,11 +117,11 @@ CREATE OR REPLACE MACRO _logit_placements(source) AS TABLE
 
 -- The same by either route. Where scores repeat, each is placed once and looked up, so that no row is sorted.
 CREATE OR REPLACE MACRO _logit_routed_placements(source) AS TABLE
-    WITH route AS MATERIALIZED (SELECT repeats OR heavy AS repeats FROM _logit_route(source)),
+    WITH route AS MATERIALIZED (SELECT tied FROM _logit_route(source)),
 
-    _logit_distinct AS (SELECT s.* FROM query_table(source) AS s, route WHERE NOT route.repeats),
+    _logit_distinct AS (SELECT s.* FROM query_table(source) AS s, route WHERE NOT route.tied),
 
-    repeating AS NOT MATERIALIZED (SELECT s.* FROM query_table(source) AS s, route WHERE route.repeats),
+    repeating AS NOT MATERIALIZED (SELECT s.* FROM query_table(source) AS s, route WHERE route.tied),
 
     _logit_sides AS (
         SELECT grp, event, score, _logit_sum(weight) AS weight, NULL AS arguments
