@@ -13,7 +13,7 @@ from measuring import header, measure, row
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 
 import duckdb_logit as dl
-from duckdb_logit.remote.engines import PostgresTable, SparkTable
+from duckdb_logit.backends.remote.engines import PostgresTable, SparkTable
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import engines

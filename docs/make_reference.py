@@ -12,24 +12,24 @@ INTRODUCTION = """# Reference
 Written by `python docs/make_reference.py` from the comments in `sql/`. [Conventions](conventions.md) has the rules for
 `tbl`, `label`, `score`, `by` and `weight`. Each table macro is also a Python helper of the same name less `logit_`.
 """
-#: The heading of each file's macros, by the start of its name.
+#: The heading of each file's macros, by the end of its name.
 TOPICS = {
-    "21": "Ranking",
-    "22": "Ranking",
-    "23": "Cut-offs",
-    "24": "Cut-offs",
-    "20": "Likelihood",
-    "25": "Aggregates",
-    "3": "Binning and stability",
-    "4": "Uncertainty",
-    "6": "Calibration",
-    "5": "Models",
-    "0": "Distributions",
+    "ranking": "Ranking",
+    "cutoffs": "Cut-offs",
+    "likelihood": "Likelihood",
+    "aggregates": "Aggregates",
+    "binning": "Binning and stability",
+    "stability": "Binning and stability",
+    "uncertainty": "Uncertainty",
+    "calibration": "Calibration",
+    "models": "Models",
+    "predictions": "Models",
+    "distributions": "Distributions",
 }
 
 
 def topic(macro: Macro) -> tuple[int, str]:
-    name = next(name for start, name in TOPICS.items() if macro.file.startswith(start))
+    name = TOPICS[macro.file.rpartition("_")[2]]
     return list(TOPICS.values()).index(name), name
 
 

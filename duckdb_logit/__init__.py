@@ -22,9 +22,10 @@ from .helpers.ranking import (
     thresholds,
 )
 from .reporting import Report, report
+from .scoring import scorer
 from .session import connect, install, register, uninstall
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "LogitError",
@@ -59,6 +60,7 @@ __all__ = [
     "report",
     "roc",
     "score_test",
+    "scorer",
     "screen",
     "tests",
     "thresholds",

@@ -15,7 +15,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from .calling import dicts
 from .errors import LogitError
 
 __all__ = ["calibration", "drift", "gains", "ks", "precision_recall", "roc", "sweep", "woe"]
@@ -48,7 +47,7 @@ def _plain(value: object, width: int = 30) -> str:
 def _series(result: Result, first_column: str) -> dict[str, list[Row]]:
     """The rows of each group, by its name. The group's columns are those before `first_column`."""
     if isinstance(result, duckdb.DuckDBPyRelation):
-        result = dicts(result)
+        result = result.to_dicts()
     found: dict[str, list[Row]] = {}
     for row in result:
         if first_column not in row:

@@ -13,11 +13,12 @@ from typing import TypeVar
 
 import duckdb
 
-from . import __version__, files, session
-from .calling import open_table
+from . import __version__, session
 from .errors import LogitError
 from .reporting import build
 from .reporting.collecting import Request
+from .sources import files
+from .sources.tables import open_table
 
 T = TypeVar("T")
 
@@ -230,7 +231,7 @@ def _sql(args: argparse.Namespace) -> None:
 
 
 def _compile(args: argparse.Namespace) -> None:
-    from .remote.standalone import association_query
+    from .backends.remote.standalone import association_query
 
     print(association_query(args.dialect, args.table, args.label, args.score, args.by, args.weight) + ";")
 

@@ -13,6 +13,7 @@ _DEFINITION = re.compile(
     r"^(?P<doc>(?:---.*\n)*)(?P<sql>CREATE OR REPLACE MACRO (?P<name>\w+)(?s:.*?));$", flags=re.MULTILINE
 )
 _PARTS = re.compile(r"\((?P<parameters>.*?)\)\s+AS(?P<table>\s+TABLE\b)?\s(?P<body>.*)", flags=re.DOTALL)
+_CALL = re.compile(r"\b_?logit_\w+(?=\s*\()")
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,15 @@ def read(path: Path) -> list[Macro]:
 def macros() -> tuple[Macro, ...]:
     """Every pure-SQL macro, in the order that they must be created."""
     return tuple(macro for path in sorted(SQL_FOLDER.glob("*.sql")) for macro in read(path))
+
+
+@cache
+def _with_callees(name: str) -> frozenset[str]:
+    bodies = [macro.sql for macro in macros() if macro.name == name]
+    callees = {callee for body in bodies for callee in _CALL.findall(body)} - {name}
+    return frozenset([name] * bool(bodies)).union(*map(_with_callees, callees))
+
+
+def needed(sql: str) -> frozenset[str]:
+    """The names of the macros that some SQL calls, and that those call in turn."""
+    return frozenset[str]().union(*map(_with_callees, _CALL.findall(sql.lower())))

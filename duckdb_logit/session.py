@@ -3,16 +3,16 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 import duckdb
 
-from . import kernels
+from . import aggregates
 from .errors import LogitError
-from .macros import Macro, macros
+from .macros import Macro, macros, needed
 from .quoting import identifier, literal
 
 Connection = duckdb.DuckDBPyConnection
@@ -20,7 +20,8 @@ Connection = duckdb.DuckDBPyConnection
 # Functions belong to the database rather than the connection, so two cursors must not add them at once.
 _ADDING_KERNELS = threading.Lock()
 # Parsing is a quarter of registering, so it is done once for every connection and cursor of the process.
-_PARSED: list[duckdb.Statement] = []
+_PARSED: dict[str, duckdb.Statement] = {}
+_ALL = "all"
 
 
 @cache
@@ -42,39 +43,54 @@ def script(schema: str = "") -> str:
     )
 
 
-def _add_kernel(con: Connection, name: str) -> None:
-    kernel = kernels.FUNCTIONS[name]
+def _add_kernel(con: Connection) -> None:
     # A failed CREATE would abort the caller's transaction, and a failed look-up does not.
     with suppress(duckdb.CatalogException):
-        con.sql(f"SELECT {name}({', '.join(['NULL'] * len(kernel.parameters))})")
+        con.sql(f"SELECT {aggregates.NAME}(NULL, NULL, NULL, NULL)")
         return
     try:
-        con.create_function(name, **kernel._asdict())
+        con.create_function(aggregates.NAME, **aggregates.FUNCTION)
     except duckdb.NotImplementedException:
         # After a rollback the connection still remembers a function that the database has lost.
         with con.cursor() as cursor:
-            cursor.create_function(name, **kernel._asdict())
+            cursor.create_function(aggregates.NAME, **aggregates.FUNCTION)
 
 
-def _temporary_macros() -> str:
-    statements = [*(macro.sql for macro in macros()), *kernels.statements()]
-    statements.append(f"CREATE OR REPLACE MACRO _logit_registered() AS {literal(_signature())}")
-    return ";\n".join(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1) for sql in statements)
+def _provided(con: Connection) -> set[str]:
+    """The names that this release has put on the connection. A macro lists them, so that a rollback undoes both."""
+    with suppress(duckdb.CatalogException):
+        [(listed,)] = con.sql("SELECT temp.main._logit_registered()").fetchall()
+        if listed.startswith(_signature()):
+            return set(listed.removeprefix(_signature()).split())
+    return set()
+
+
+def _create(con: Connection, statements: Iterable[str], provided: Iterable[str]) -> None:
+    listed = literal(" ".join([_signature(), *provided]))
+    with _transaction(con):
+        for sql in statements:
+            if sql not in _PARSED:
+                [_PARSED[sql]] = con.extract_statements(sql.replace("REPLACE MACRO", "REPLACE TEMP MACRO", 1))
+            con.execute(_PARSED[sql])
+        con.execute(f"CREATE OR REPLACE TEMP MACRO _logit_registered() AS {listed}")
 
 
 def register(con: Connection) -> None:
-    """Add the macros to this connection alone, with the NumPy kernels. It works read-only and is safe to repeat."""
-    with suppress(duckdb.CatalogException):
-        if con.sql("SELECT temp.main._logit_registered()").fetchall() == [(_signature(),)]:
-            return
-    with _ADDING_KERNELS:
-        for name in kernels.FUNCTIONS:
-            _add_kernel(con, name)
-        if not _PARSED:
-            _PARSED.extend(con.extract_statements(_temporary_macros()))
-    with _transaction(con):
-        for statement in _PARSED:
-            con.execute(statement)
+    """Add the macros to this connection alone, with NumPy's aggregates. It works read-only and is safe to repeat."""
+    if _ALL not in _provided(con):
+        with _ADDING_KERNELS:
+            _add_kernel(con)
+        _create(con, [*(macro.sql for macro in macros()), aggregates.SEPARATION], [_ALL])
+
+
+def provide(con: Connection, sql: str) -> bool:
+    """Adds to this connection the macros that some SQL needs and it lacks, and tells whether there were any."""
+    wanted = needed(sql)
+    provided = _provided(con) if wanted else set()
+    missing = set() if _ALL in provided else wanted - provided
+    if missing:
+        _create(con, (macro.sql for macro in macros() if macro.name in missing), provided | missing)
+    return bool(missing)
 
 
 def connect(database: str | os.PathLike[str] = ":memory:", read_only: bool = False, **options: Any) -> Connection:

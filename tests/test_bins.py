@@ -11,7 +11,7 @@ import pytest
 from support import check, column, dicts, one, printed, put, rows, sigmoid
 
 import duckdb_logit as dl
-from duckdb_logit.kernels import cells
+from duckdb_logit.backends.in_duckdb import InDuckDB
 
 TYPES = {
     "integer": "i::INTEGER",
@@ -273,13 +273,14 @@ def test_the_screens_kernel_equals_the_sql(con, registered, monkeypatch, seed):
     for connection in (con, registered):
         put(connection, y=y, fine=2**62 + (z * 100).astype(int), **columns)
     used = []
-    monkeypatch.setattr(cells, "screen_blocks", lambda *a, real=cells.screen_blocks: used.append(real(*a)) or used[-1])
+    real = InDuckDB.feature_blocks
+    monkeypatch.setattr(InDuckDB, "feature_blocks", lambda *a: used.append(a[1]) or real(*a))
     for features in (list(columns), ["smooth", "fine"]):
         wanted = con.sql(f"FROM logit_screen('t', y, {features}, bins := {bins})")
         found = dl.screen("t", "y", features, bins=bins, con=registered)
         assert found.types == wanted.types
         check(dicts(found), dicts(wanted))
-    assert [blocks is None for blocks in used] == [False, True]
+    assert used == [["smooth", "fine"]]
 
 
 def test_bin_of_an_aggregate(con):

@@ -95,8 +95,7 @@ def test_sql_and_kernels_are_exact(con, registered, shape, weights, grouped):
     for name in wanted[0]:
         columns, answer = "ypq" if name == "auc_compare" else "yp", [group[name] for group in wanted]
         check(rows(con, f"FROM logit_{name}('t', {', '.join(columns)}{listed})"), answer, abs=0)
-        if name not in ("ks", "best_threshold"):
-            check(dicts(getattr(dl, name)("t", *columns, con=registered, **options)), answer, abs=0)
+        check(dicts(getattr(dl, name)("t", *columns, con=registered, **options)), answer, abs=0)
 
 
 @pytest.mark.parametrize("weights", ["none", "fractional"])
@@ -111,19 +110,19 @@ def test_a_paired_test_with_a_tied_second_score_and_missing_rows(con, first, wei
     check(one(con, f"FROM logit_auc_compare('t', y, p, q, weight := {weight})"), wanted, abs=0)
 
 
-def rows_sorted_by_key(con):
-    """How many rows went through the packed sort."""
+def rows_sorted(con):
+    """How many rows went through the window that ranks them."""
     plan = con.execute("EXPLAIN (ANALYZE, FORMAT json) FROM logit_auc('t', y, p)").fetchall()[0][1]
     sql = """SELECT max((value->>'intermediate_rows')::INT) FROM json_tree(?)
-        WHERE value->>'type' = 'WINDOW' AND (value->>'extra_info') LIKE '%ORDER BY %key%'"""
+        WHERE value->>'type' = 'WINDOW' AND (value->>'extra_info') LIKE '%cume_dist%'"""
     return con.execute(sql, [plan]).fetchall()[0][0]
 
 
 def test_each_route_is_the_one_taken(con, monkeypatch):
     put(con, **scored("heavily tied", "none"))
-    assert rows_sorted_by_key(con) == 0
+    assert rows_sorted(con) == 0
     put(con, **scored("probabilities", "none"))
-    assert rows_sorted_by_key(con) == SIZE
+    assert rows_sorted(con) == SIZE
 
     calls = []
     monkeypatch.setattr(ranks, "rank_sums", lambda *a, real=ranks.rank_sums: calls.append(1) or real(*a))
@@ -139,7 +138,7 @@ def test_each_route_is_the_one_taken(con, monkeypatch):
 
 @pytest.mark.parametrize("weights", ["none", "fractional"])
 def test_threaded_kernels_equal_the_sql(con, registered, monkeypatch, weights):
-    monkeypatch.setattr(threads, "_LARGE", 1)
+    monkeypatch.setattr(threads, "LARGE", 1)
     monkeypatch.setattr(ranks, "_STRETCH", 1000)
     for connection in (con, registered):
         put(connection, **scored("tied after the first rows", weights))

@@ -112,8 +112,8 @@ def test_the_size_of_the_weights_does_not_sway_the_verdict(con, scale):
 
 
 def test_a_fit_that_runs_out_of_rounds_says_so(con):
-    [newton] = [macro.sql for macro in macros() if macro.name == "_logit_newton"]
-    con.execute(newton.replace("REPLACE MACRO", "REPLACE TEMP MACRO").replace("s.round >= 100", "s.round >= 1"))
+    [newton] = [macro.sql for macro in macros() if macro.name == "_logit_next_round"]
+    con.execute(newton.replace("REPLACE MACRO", "REPLACE TEMP MACRO").replace("round >= 100", "round >= 1"))
     put(con, x=[0, 0, 1, 1], y=[0, 1, 0, 1], w=[30, 1, 1, 3])
     found = rows(con, "FROM logit_regression('t', y, ['x'], weight := w)")[1]
     check(found, {"converged": False, "std_error": None, "note": "did not converge in 100 rounds"})

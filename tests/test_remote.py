@@ -17,8 +17,8 @@ from support import check, dicts, need, sigmoid, unavailable
 
 import duckdb_logit as dl
 from duckdb_logit.quoting import identifier
-from duckdb_logit.remote import COVERED
-from duckdb_logit.remote.standalone import DIALECTS, association_query
+from duckdb_logit.backends.remote import COVERED
+from duckdb_logit.backends.remote.standalone import DIALECTS, association_query
 
 POSTGRES_TYPES = {
     "int64": "int8",
@@ -228,14 +228,14 @@ def test_errors(engine, name, arguments, options, message):
     "shape", [sigmoid, lambda z: sigmoid(z) * 1e-200, lambda z: np.exp(9 * z), lambda z: 1.7e9 + z, lambda z: z]
 )
 def test_skewed_scores_spread_over_the_cells_and_few_rows_come_back(postgres, monkeypatch, shape):
-    from duckdb_logit.calling import Call
-    from duckdb_logit.remote import _local, engines, reading
+    from duckdb_logit.backends.remote import engines, reading
+    from duckdb_logit.calls import Call
 
     z = np.random.default_rng(0).normal(size=20_000)
     postgres.load("t", pa.table({"y": z > np.roll(z, 1), "p": shape(z)}))
     table = engines.PostgresTable(postgres.con, "t")
-    rows = reading.read(Call("auc", {"tbl": "t"}, {"label": "y", "score": "p"}), table, _local(), [], None).rows
-    sizes = table.fetch(rows.query("SELECT count(*) FROM spread GROUP BY cell", rows.ladder()))[0].to_numpy()
+    rows = reading.read(Call("auc", {"tbl": table}, {"label": "y", "score": "p", "weight": None}), False).rows
+    sizes = table.fetch(rows.query("SELECT count(*) FROM spread GROUP BY cell", rows.cumulative()))[0].to_numpy()
     assert sizes.max() < 0.02 * len(z)
 
     fetched, real = [], engines.PostgresTable.fetch
@@ -260,7 +260,7 @@ def test_postgres_is_only_read_and_its_transaction_is_kept(postgres):
 
 
 def test_spark_never_sends_the_rows_to_one_partition(spark, monkeypatch):
-    from duckdb_logit.remote.engines import SparkTable
+    from duckdb_logit.backends.remote.engines import SparkTable
 
     plans, real = [], SparkTable.frame
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from ..calling import By, Call, Engine, Relation, Source, Value, run
+from ..calling import run
+from ..calls import By, Call, Engine, Relation, Source, Value
 
 
 def woe(
     source: Source,
     label: Value,
-    x: Value,
+    x: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     edges: Sequence[object] | None = None,
     special: Sequence[object] | None = None,
@@ -26,10 +27,10 @@ def woe(
 def iv(
     source: Source,
     label: Value,
-    x: Value,
+    x: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     edges: Sequence[object] | None = None,
     special: Sequence[object] | None = None,
@@ -47,7 +48,7 @@ def screen(
     features: Sequence[str] | None = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     special: Sequence[float] | None = None,
     smoothing: float = 0.5,
@@ -63,7 +64,7 @@ def edges(
     x: Value,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     special: Sequence[object] | None = None,
     con: Engine = None,
@@ -76,10 +77,10 @@ def edges(
 def gains(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     edges: Sequence[float] | None = None,
     con: Engine = None,
@@ -95,12 +96,12 @@ def psi(
     x: Value,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     edges: Sequence[object] | None = None,
     special: Sequence[object] | None = None,
     smoothing: float = 0.5,
-    reference_weight: Value | None = None,
+    reference_weight: Value = None,
     con: Engine = None,
 ) -> Relation:
     """Population stability index of a column, against a reference table."""
@@ -123,12 +124,12 @@ def psi_bins(
     x: Value,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     edges: Sequence[object] | None = None,
     special: Sequence[object] | None = None,
     smoothing: float = 0.5,
-    reference_weight: Value | None = None,
+    reference_weight: Value = None,
     con: Engine = None,
 ) -> Relation:
     """The stability index by bin."""

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from ..calling import By, Call, Engine, Relation, Source, Value, run
+from ..calling import run
+from ..calls import By, Call, Engine, Relation, Source, Value
 
 
 def auc_interval(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     level: float = 0.95,
     baseline: float | None = None,
     con: Engine = None,
@@ -27,10 +28,10 @@ def auc_compare(
     source: Source,
     label: Value,
     score_a: Value,
-    score_b: Value,
+    score_b: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     level: float = 0.95,
     con: Engine = None,
 ) -> Relation:
@@ -51,10 +52,10 @@ def auc_compare(
 def calibration(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     edges: Sequence[float] | None = None,
     con: Engine = None,
@@ -69,10 +70,10 @@ def calibration(
 def hosmer_lemeshow(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     edges: Sequence[float] | None = None,
     con: Engine = None,
@@ -87,10 +88,10 @@ def hosmer_lemeshow(
 def calibration_test(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     bins: int = 10,
     con: Engine = None,
 ) -> Relation:
@@ -105,10 +106,10 @@ def grade_test(
     source: Source,
     label: Value,
     score: Value,
-    grade: Value,
+    grade: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     con: Engine = None,
 ) -> Relation:
     """Jeffreys and binomial tests of each rating grade."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..calling import By, Call, Engine, Relation, Source, Value, run
+from ..calling import run
+from ..calls import By, Call, Engine, Relation, Source, Value
 
 
 def regression(
@@ -11,7 +12,7 @@ def regression(
     features: Sequence[str],
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     categorical: Sequence[str] | None = None,
     reference: Mapping[str, object] | None = None,
     level: float = 0.95,
@@ -28,7 +29,7 @@ def tests(
     features: Sequence[str],
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     categorical: Sequence[str] | None = None,
     reference: Mapping[str, object] | None = None,
     restrict: Sequence[str] | None = None,
@@ -45,7 +46,7 @@ def effect_tests(
     features: Sequence[str],
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     categorical: Sequence[str] | None = None,
     reference: Mapping[str, object] | None = None,
     con: Engine = None,
@@ -63,7 +64,7 @@ def score_test(
     candidates: Sequence[str],
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     categorical: Sequence[str] | None = None,
     reference: Mapping[str, object] | None = None,
     con: Engine = None,
@@ -82,7 +83,7 @@ def wald_test(
     features: Sequence[str],
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     categorical: Sequence[str] | None = None,
     reference: Mapping[str, object] | None = None,
     restrict: Sequence[str] | None = None,

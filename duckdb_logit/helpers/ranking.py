@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from ..calling import By, Call, Engine, Relation, Source, Value, run
+from ..calling import run
+from ..calls import By, Call, Engine, Relation, Source, Value
 
 
 def metrics(
-    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+    source: Source, label: Value, score: Value = None, *, by: By = None, weight: Value = None, con: Engine = None
 ) -> Relation:
     """AUC, Gini, KS, average precision, log loss, Brier score and McFadden's R-squared."""
     return run(Call("metrics", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
@@ -16,10 +17,10 @@ def metrics(
 def association(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     binwidth: float = 0,
     con: Engine = None,
 ) -> Relation:
@@ -31,21 +32,21 @@ def association(
 
 
 def auc(
-    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+    source: Source, label: Value, score: Value = None, *, by: By = None, weight: Value = None, con: Engine = None
 ) -> Relation:
     """Area under the ROC curve, and the Gini coefficient."""
     return run(Call("auc", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
 
 
 def ks(
-    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+    source: Source, label: Value, score: Value = None, *, by: By = None, weight: Value = None, con: Engine = None
 ) -> Relation:
     """The two-sided Kolmogorov-Smirnov statistic, and the threshold that reaches it."""
     return run(Call("ks", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
 
 
 def average_precision(
-    source: Source, label: Value, score: Value, *, by: By = None, weight: Value | None = None, con: Engine = None
+    source: Source, label: Value, score: Value = None, *, by: By = None, weight: Value = None, con: Engine = None
 ) -> Relation:
     """Average precision, as the step sum that scikit-learn uses."""
     return run(Call("average_precision", {"tbl": source}, {"label": label, "score": score, "weight": weight}, by), con)
@@ -54,10 +55,10 @@ def average_precision(
 def roc(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     points: int | None = None,
     con: Engine = None,
 ) -> Relation:
@@ -69,10 +70,10 @@ def roc(
 def counts(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     binwidth: float = 0,
     con: Engine = None,
 ) -> Relation:
@@ -84,11 +85,11 @@ def counts(
 def confusion(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
-    threshold: Value | None = 0.5,
+    weight: Value = None,
+    threshold: Value = 0.5,
     con: Engine = None,
 ) -> Relation:
     """The confusion matrix and its rates, flagging `score >= threshold`. None flags nobody."""
@@ -103,10 +104,10 @@ def confusion(
 def thresholds(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     thresholds: Iterable[float] | None = None,
     con: Engine = None,
 ) -> Relation:
@@ -120,10 +121,10 @@ def thresholds(
 def best_threshold(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     criterion: Literal["youden", "f1", "accuracy", "mcc", "cost"] = "youden",
     fp_cost: Value = 1,
     fn_cost: Value = 1,
@@ -154,10 +155,10 @@ def best_threshold(
 def likelihood(
     source: Source,
     label: Value,
-    score: Value,
+    score: Value = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     parameters: int | None = None,
     clip: float = 0,
     con: Engine = None,
@@ -173,14 +174,17 @@ def lr_test(
     source: Source,
     label: Value,
     restricted_score: Value,
-    full_score: Value,
-    df: int,
+    full_score: Value = None,
+    df: int | None = None,
     *,
     by: By = None,
-    weight: Value | None = None,
+    weight: Value = None,
     con: Engine = None,
 ) -> Relation:
     """The likelihood-ratio test of two nested models, from their probabilities."""
+    if df is None and isinstance(full_score, int):
+        # With arrays there is no source, so each argument comes one place earlier.
+        full_score, df = None, full_score
     options = {"df": df}
     return run(
         Call(

@@ -1,132 +1,109 @@
-"""The sums of a fit on numeric features, by BLAS.
+"""Extents and moments of one group's design, by BLAS for the numeric features and by counting for the levels."""
 
-A helper holds the rows here while Newton's method, in SQL, asks for each pass.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .ranks import Arrow, Vector
-from .threads import WORKERS, each, one_blas_thread, slices, worthwhile
+from .batches import Array, Batch, Batches, chosen, classes, cut, joined, length
+from .threads import Workers
 
-# A block holds about this many values, so that the work on it stays in the processor's cache.
-_BLOCK = 500_000
-# The sample takes one row in this many: a prime, so that it seldom falls in step with the order of the rows.
-_STRIDE = 17
-
-
-class Block(NamedTuple):
-    """Some rows, as columns. The side is 1 for an event and -1 for a non-event; the shift adds to the log-odds."""
-
-    side: NDArray[Any]
-    weight: NDArray[Any]
-    shift: NDArray[Any]
-    features: Iterable[NDArray[Any]]
-
-
-def _measure(block: Block) -> tuple[list[list[float]], list[float], list[NDArray[Any]]]:
-    """The range and sum of each feature, the block's totals, and its share of the sample."""
-    is_event = block.side > 0
-    side, weight, shift, *features = (x[::_STRIDE] for x in (block.side, block.weight, block.shift, *block.features))
-    with np.errstate(all="ignore"):
-        ranges = [[x.min(), x.max(), x.sum()] for x in block.features]
-    return (
-        ranges,
-        [(block.weight * is_event).sum(), (block.weight * ~is_event).sum(), float(np.count_nonzero(is_event))],
-        [side, weight * _STRIDE, shift, np.array(features)],
-    )
-
-
-def _sums(blocks: Sequence[Block], centres: Vector, beta: Vector, curved: bool) -> Vector:
-    """The information matrix, bordered by the gradient, with the log-likelihood in the corner."""
-    found = np.zeros((len(beta) + 1, len(beta) + 1))
-    space = np.empty((len(beta), max((len(block.side) for block in blocks), default=0)))
-    with np.errstate(all="ignore"):
-        for side, weight, shift, features in blocks:
-            x = space[:, : len(side)]
-            x[0] = 1
-            for line, feature, centre in zip(x[1:], features, centres, strict=True):
-                np.subtract(feature, centre, out=line)
-            odds = np.exp(np.clip((beta @ x + shift) * side, -700, 700))
-            miss = 1 / (1 + odds)
-            chance, weighted_miss = odds * miss, weight * miss
-            found[0, 0] += (weight * np.log(chance)).sum()
-            found[1:, 0] += x @ (weighted_miss * side)
-            if curved:
-                x *= np.sqrt(weighted_miss * chance)
-                found[1:, 1:] += x @ x.T
-    found[0] = found[:, 0]
-    return found
+# A batch holds about this many values, so that the work on it stays in the processor's cache.
+_VALUES = 200_000
 
 
 class Design:
-    """The rows of `_logit_design_columns`, which stay where Arrow put them."""
+    """Rows with the columns `numeric`, the codes of `categorical`, and perhaps a `shift` to their log-odds."""
 
-    def __init__(self, table: Arrow, names: Sequence[str]) -> None:
-        self._names, self._excluded = list(names), table["side"].null_count
-        self._table = table.drop_null() if self._excluded else table
-        self._parallel = worthwhile(len(table) * table.num_columns)
-        self.n_rows = len(self._table)
-        self.weight_type = "DOUBLE" if table["weight"].type == "double" else "BIGINT"
+    def __init__(self, batches: Batches, numeric: Sequence[str], categorical: Sequence[str], workers: Workers) -> None:
+        self._numeric, self._categorical, self._batches = numeric, categorical, batches
+        self._batch_rows = min(max(_VALUES // (1 + len(numeric)), 4096), 32_768)
+        self._workers = workers
 
-    def extents(self, numeric: Sequence[str]) -> dict[str, Any]:
-        """As `_logit_extents`. It comes first, and prepares the passes over the features in this order."""
-        self._blocks = []
-        for batch in filter(len, self._table.to_batches(max(_BLOCK // self._table.num_columns, 4096))):
-            side, weight, shift, *features = map(np.from_dlpack, batch.columns)
-            self._blocks.append(Block(side, weight, shift, [features[self._names.index(name)] for name in numeric]))
-        ranges, totals, drawn = zip(*each(_measure, self._blocks, self._parallel), strict=True)
-        self._sample = [
-            Block(*(np.concatenate(parts, axis=-1) for parts in zip(*drawn[some], strict=True)))
-            for some in slices(len(drawn), _STRIDE // 2)
-        ]
-        lows, highs, sums = np.array(ranges).T
+    def extents(self) -> dict[str, float | Array]:
+        def measure(batch: Batch) -> tuple[list[float], list[list[float]]]:
+            shifted = "shift" in batch and batch["shift"].any()
+            with np.errstate(all="ignore"):
+                ranges = [[x.min(), x.max(), x.sum()] for x in map(batch.__getitem__, self._numeric)]
+            return [*classes(batch), float(np.count_nonzero(batch["event"])), shifted], ranges
+
+        rows, filled = length(self._batches), [batch for batch in self._batches if len(batch["event"])]
+        measured = self._workers.map(measure, filled) or [([0.0] * 4, [[0.0] * 3] * len(self._numeric))]
+        events, non_events, event_rows, shifted = np.sum([totals for totals, _ in measured], axis=0)
+        lows, highs, sums = np.array([ranges for _, ranges in measured]).reshape(len(measured), -1, 3).T
         with np.errstate(all="ignore"):
-            self._centres = sums.sum(axis=1) / self.n_rows
-        events, non_events, event_rows = np.sum(totals, axis=0).tolist()
-        self._seen = {"n_rows": self.n_rows, "event_rows": int(event_rows)}
-        return self._seen | {
-            "events": events,
-            "non_events": non_events,
-            "n_excluded": self._excluded,
-            "lows": lows.min(axis=1).tolist(),
-            "highs": highs.max(axis=1).tolist(),
-            "centres": self._centres.tolist(),
-        }
+            centres = sums.sum(axis=1) / max(rows, 1)
+        counts = {"events": events, "non_events": non_events, "n_rows": rows, "event_rows": event_rows}
+        return counts | {"shifted": shifted, "lows": lows.min(axis=1), "highs": highs.max(axis=1), "centres": centres}
 
-    def moments(self, stage: str, beta: Sequence[float]) -> dict[str, Any]:
-        """As `_logit_moments`."""
-        blocks = self._sample if stage == "sample" else self._blocks
-        with one_blas_thread():
-            shares = each(
-                lambda first: _sums(blocks[first::WORKERS], self._centres, np.array(beta), stage != "gradient"),
-                range(WORKERS),
-                self._parallel and len(blocks) > 1,
-            )
-        log_likelihood, *rest = np.sum(shares, axis=0).ravel().tolist()
-        return self._seen | {"log_likelihood": log_likelihood, "information": [0.0, *rest]}
+    def levels(self, name: str) -> Array:
+        """The codes that occur."""
+        return np.unique(np.concatenate([np.flatnonzero(np.bincount(batch[name])) for batch in self._batches]))
 
+    @cached_property
+    def _rows(self) -> list[Batch]:
+        return cut(self._batches, self._batch_rows)
 
-_HELD: dict[int, Design] = {}
+    @cached_property
+    def _sample(self) -> list[Batch]:
+        """Up to 40,000 rows of each class and a sixteenth of them all, weighted to stand for the rest."""
+        rows, events = length(self._batches), sum(np.count_nonzero(batch["event"]) for batch in self._batches)
+        strides = np.array([rows - events, events]) // min(40_000, rows // 32 + 1) | 1
 
+        def draw(batch: Batch) -> Batch:
+            sides = [np.flatnonzero(~batch["event"])[:: strides[0]], np.flatnonzero(batch["event"])[:: strides[1]]]
+            drawn = chosen(batch, np.sort(np.concatenate(sides)))
+            return drawn | {"weight": strides.take(drawn["event"]) * drawn.get("weight", 1.0)}
 
-@contextmanager
-def holding(design: Design) -> Iterator[int]:
-    """A ticket by which SQL can name the design."""
-    _HELD[id(design)] = design
-    try:
-        yield id(design)
-    finally:
-        del _HELD[id(design)]
+        whole = joined(self._workers.map(draw, self._batches))
+        return cut([whole], min(self._batch_rows, len(whole["event"]) // self._workers.count + 1))
 
+    def moments(self, beta: Array, centres: Array, slots: Mapping[str, Array], sample: bool) -> tuple[float, Array]:
+        """The log-likelihood, and the information matrix bordered by the gradient. `slots` gives each code's slot."""
+        batches, count = self._sample if sample else self._rows, self._workers.count
+        shares = [batches[first::count] for first in range(min(count, len(batches)))]
+        lower = sum(self._workers.map(lambda share: self._sums(share, beta, centres, slots), shares), np.zeros(1))
+        log_likelihood, lower[0, 0] = lower[0, 0], 0
+        lower = np.tril(lower)
+        return float(log_likelihood), lower + np.tril(lower, -1).T
 
-def extents_kernel(ticket: int, numeric: list[str]) -> dict[str, Any]:
-    return _HELD[ticket].extents(numeric)
-
-
-def moments_kernel(ticket: int, stage: str, beta: list[float]) -> dict[str, Any]:
-    return _HELD[ticket].moments(stage, beta)
+    def _sums(self, batches: Batches, beta: Array, centres: Array, slots: Mapping[str, Array]) -> Array:
+        """The lower triangle of the bordered matrix, with the log-likelihood in the corner."""
+        width, size = 1 + len(self._numeric), len(beta) + 1
+        found, by_slot = np.zeros((size, size)), np.append(0, beta)
+        space = np.ones((width, max(len(batch["event"]) for batch in batches)))
+        with np.errstate(all="ignore"):
+            for batch in batches:
+                x, levels = space[:, : len(batch["event"])], [slots[c].take(batch[c]) for c in self._categorical]
+                x[0] = 1
+                for line, name, centre in zip(x[1:], self._numeric, centres, strict=True):
+                    np.subtract(batch[name], centre, out=line)
+                margin = beta[:width] @ x
+                for term in [
+                    *(by_slot.take(level) for level in levels),
+                    *([batch["shift"]] if "shift" in batch else []),
+                ]:
+                    margin += term
+                side = 2.0 * batch["event"] - 1
+                margin *= side
+                odds = np.exp(margin.clip(-700, 700))
+                miss = 1 / (1 + odds)
+                chance = odds * miss
+                logs = np.log(chance)
+                if margin.min(initial=0) < -700:
+                    logs += np.minimum(margin + 700, 0)
+                if "weight" in batch:
+                    logs *= batch["weight"]
+                    miss *= batch["weight"]
+                residual, working = miss * side, miss * chance
+                found[0, 0] += logs.sum()
+                found[1 : width + 1, 0] += x @ residual
+                for place, level in enumerate(levels):
+                    found[:, 0] += np.bincount(level, residual, size)
+                    for column, line in enumerate(x, 1):
+                        found[:, column] += np.bincount(level, working * line, size)
+                    for other in levels[: place + 1]:
+                        found += np.bincount(level * size + other, working, size * size).reshape(size, size)
+                x *= np.sqrt(working)
+                found[1 : width + 1, 1 : width + 1] += x @ x.T
+        return found

@@ -1,106 +1,152 @@
-"""The sums of the rank statistics, by NumPy's sort."""
+"""Rank sums and pair sums, by sorting each class and looking the events up among the non-events."""
 
-from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .threads import WORKERS, each, slices, worthwhile
-
-#: A pyarrow array. The library is imported only when a kernel runs.
-Arrow: TypeAlias = Any
-Vector = NDArray[np.float64]
+from .batches import Array, Batch, Batches, by_class, chosen, length, sample
+from .threads import ALONE, Workers, slices
 
 # Events are taken this many at a time, so that the work on them stays in the processor's cache.
-_STRETCH = 32_768
-_BATCH = 131_072
+_STRETCH = 16_384
+_HASH_BITS = 18
 
 
 class Rows(NamedTuple):
     """The rows of one class. Without weights, each counts once."""
 
-    scores: Vector
-    weights: Vector | None
+    scores: Array
+    weights: Array | None
 
-    def take(self, chosen: slice | NDArray[np.int64]) -> "Rows":
-        return Rows(self.scores[chosen], None if self.weights is None else self.weights[chosen])
+    def take(self, places: slice | Array) -> "Rows":
+        return Rows(self.scores[places], None if self.weights is None else self.weights[places])
 
+    def total(self) -> float:
+        return float(len(self.scores) if self.weights is None else self.weights.sum())
 
-class RankSums(NamedTuple):
-    """As `_logit_step_sums`, with `not_concordant` counting each pair once."""
-
-    events: float
-    non_events: float
-    tied: float
-    not_concordant: float
-    precision_sum: float = 0.0
-    widest_gap: float = 0.0
-    event_squares: float = 0.0
-    non_event_squares: float = 0.0
+    def dot(self, values: Array) -> float:
+        return float(values.sum() if self.weights is None else (self.weights * values).sum())
 
 
-class PairSums(NamedTuple):
-    """As `_logit_placed_pair_sums`."""
+def _classes(batches: Batches, name: str, workers: Workers) -> tuple[Rows, Rows]:
+    """The events and the non-events, each in new arrays."""
+    counts = [np.count_nonzero(batch["event"]) for batch in batches]
+    sizes = [(count, len(batch["event"]) - count) for count, batch in zip(counts, batches, strict=True)]
+    starts = np.cumsum([(0, 0), *sizes], axis=0)
+    events, non_events = (Rows(np.empty(n), np.empty(n) if "weight" in batches[0] else None) for n in starts[-1])
 
-    wrong_a: float
-    wrong_b: float
-    event_squares: float
-    non_event_squares: float
+    def gather(place: int) -> None:
+        batch = batches[place]
+        for side, (rows, belongs) in enumerate([(events, batch["event"]), (non_events, ~batch["event"])]):
+            places, into = np.flatnonzero(belongs), rows.take(slice(starts[place, side], starts[place + 1, side]))
+            batch[name].take(places, out=into.scores, mode="clip")
+            if into.weights is not None:
+                batch["weight"].take(places, out=into.weights, mode="clip")
+
+    workers.map(gather, range(len(batches)))
+    return events, non_events
 
 
-def _order(scores: Vector) -> tuple[NDArray[np.int64], Vector]:
+def _hashed(scores: Array) -> Array:
+    slots = scores.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    slots >>= np.uint64(64 - _HASH_BITS)
+    return slots.view(np.int64)
+
+
+def _collapsed(batches: Batches, workers: Workers) -> Batches:
+    """The same rows. Where most scores repeat, those that a sample shows become a weighted row for each class."""
+    rows = length(batches)
+    if rows < 100_000:
+        return batches
+    drawn = sample(batches, min(rows // 16, 65_536))
+    known, copies = np.unique(drawn, return_counts=True)
+    if np.count_nonzero(copies == 1) > 0.4 * len(drawn):
+        return batches
+    # Of two scores with one slot, the commoner keeps it.
+    numbers, order = np.zeros(1 << _HASH_BITS, np.int64), np.argsort(copies)
+    numbers[_hashed(known)[order]] = order
+
+    def count(batch: Batch) -> tuple[Array, Batch]:
+        found = numbers.take(_hashed(batch["score"]))
+        others = np.flatnonzero(known.take(found) != batch["score"])
+        found[others] = len(known)
+        return by_class(batch, found, len(known) + 1)[:-1], {"weight": np.ones(len(others))} | chosen(batch, others)
+
+    counts, rest = zip(*workers.map(count, batches), strict=True)
+    merged = {"score": known.repeat(2), "event": np.tile([False, True], len(known)), "weight": sum(counts).ravel()}
+    merged["weight"] = merged["weight"].astype(float)
+    return [chosen(merged, np.flatnonzero(merged["weight"])), *rest]
+
+
+def _sort(values: Array, workers: Workers) -> None:
+    """In place, a share for each thread. A table is often stored in the order of its score."""
+    if len(values) > 1000 and (values[:99] <= values[1:100]).all() and (values[:-1] <= values[1:]).all():
+        return
+    shares = workers.shares(len(values))
+    for share in shares[:-1]:
+        values[share.start :].partition(share.stop - share.start)
+    workers.map(lambda share: values[share].sort(), shares)
+
+
+def _taken(values: Array, order: Array, workers: Workers) -> Array:
+    found = np.empty(len(order))
+    workers.map(lambda share: values.take(order[share], out=found[share], mode="clip"), workers.shares(len(order)))
+    return found
+
+
+def _order(scores: Array, workers: Workers) -> tuple[Array, Array]:
     """`argsort` and the sorted scores, but faster: it sorts the scores with their positions in the low bits."""
     if len(scores) < 5_000:
         order = np.argsort(scores)
         return order, scores[order]
-    mask = (1 << len(scores).bit_length()) - 1
-    order = np.clip(scores, -1e308, 1e308).view(np.int64)
-    order &= ~mask
-    order |= np.arange(len(scores))
-    order.view(np.float64).sort()
+    mask, keys = (1 << len(scores).bit_length()) - 1, np.empty(len(scores))
+    order = keys.view(np.int64)
+
+    def mark(part: slice) -> None:
+        np.clip(scores[part], -1e308, 1e308, out=keys[part])
+        order[part] &= ~mask
+        order[part] |= np.arange(part.start, min(part.stop, len(order)))
+
+    workers.map(mark, slices(len(scores), 4 * _STRETCH))
+    _sort(keys, workers)
+    # Scores that share their leading bits may still be out of order, so they alone are sorted again. The two zeros
+    # are equal, and so the sign is left out of the comparison.
+    shared = np.zeros(len(scores) + 1, bool)
+
+    def compare(part: slice) -> None:
+        near = order[part.start : part.stop + 1]
+        shared[part.start + 1 : part.start + len(near)] = (near[1:] ^ near[:-1]) & (2**63 - 1 - mask) == 0
+
+    workers.map(compare, slices(len(scores), 4 * _STRETCH))
     order &= mask
-    ordered = scores.take(order)
-    # Scores that share their leading bits may still be out of order. They alone are sorted again.
-    misplaced = np.flatnonzero(np.maximum.accumulate(ordered) != np.minimum.accumulate(ordered[::-1])[::-1])
-    mended = misplaced[np.argsort(ordered[misplaced], kind="stable")]
-    order[misplaced], ordered[misplaced] = order[mended], ordered[mended]
+    ordered = _taken(scores, order, workers)
+    if (ordered[1:] < ordered[:-1]).any():
+        again = np.flatnonzero(shared[1:] | shared[:-1])
+        mended = again[np.argsort(ordered[again], kind="stable")]
+        order[again], ordered[again] = order[mended], ordered[mended]
     return order, ordered
-
-
-def _sorted(scores: Vector) -> Vector:
-    """In place, unless the memory is Arrow's. A table is often stored in the order of its score."""
-    if (scores[:-1] <= scores[1:]).all():
-        return scores
-    ordered = scores if scores.flags.writeable else scores.copy()
-    ordered.sort()
-    return ordered
-
-
-def _total(rows: Rows) -> float:
-    return float(len(rows.scores) if rows.weights is None else rows.weights.sum())
-
-
-def _dot(rows: Rows, values: NDArray[Any]) -> float:
-    return float(values.sum() if rows.weights is None else (rows.weights * values).sum())
 
 
 class Ranked:
     """Rows sorted by score."""
 
-    def __init__(self, rows: Rows, keep_order: bool = False) -> None:
+    def __init__(self, rows: Rows, workers: Workers, keep_order: bool = False) -> None:
+        workers = workers.for_size(2 * len(rows.scores))
         if rows.weights is None and not keep_order:
-            self.rows = Rows(_sorted(rows.scores), None)
+            _sort(rows.scores, workers)
+            self.rows = rows
         else:
-            self.order, scores = _order(rows.scores)
-            self.rows = Rows(scores, None if rows.weights is None else rows.weights.take(self.order))
-        weights = self.rows.weights
-        self._from_here = None if weights is None else np.append(np.cumsum(weights[::-1])[::-1], 0)
+            self.order, scores = _order(rows.scores, workers)
+            self.rows = Rows(scores, None if rows.weights is None else _taken(rows.weights, self.order, workers))
+        self._from_here = None
+        if self.rows.weights is not None:
+            self._from_here = np.zeros(len(rows.scores) + 1)
+            np.cumsum(self.rows.weights[::-1], out=self._from_here[::-1][1:])
 
-    def _weight_from(self, places: NDArray[np.int64]) -> NDArray[Any]:
+    def _weight_from(self, places: Array) -> Array:
         return len(self.rows.scores) - places if self._from_here is None else self._from_here[places]
 
-    def above(self, cuts: Vector) -> tuple[NDArray[Any], NDArray[Any]]:
+    def above(self, cuts: Array) -> tuple[Array, Array]:
         """The weight at or above each of some sorted cuts, and the weight at it. Only their stretch is searched."""
         start = np.searchsorted(self.rows.scores, cuts[0])
         scores = self.rows.scores[start : np.searchsorted(self.rows.scores, cuts[-1], side="right")]
@@ -112,108 +158,70 @@ class Ranked:
         return above, tied
 
 
-def _steps(events: Rows) -> tuple[Rows, Vector]:
+def _tie_groups(events: Rows) -> tuple[Rows, Array]:
     """Sorted events with ties merged, and the weight at or above each."""
-    weights = np.ones(len(events.scores)) if events.weights is None else events.weights
     changes = events.scores[1:] != events.scores[:-1]
+    if events.weights is None and changes.all():
+        return events, np.arange(len(events.scores), 0.0, -1)
+    weights = np.ones(len(events.scores)) if events.weights is None else events.weights
     if not changes.all():
         starts = np.flatnonzero(np.append(True, changes))
         events, weights = events.take(starts), np.add.reduceat(weights, starts)
     return Rows(events.scores, weights), np.cumsum(weights[::-1])[::-1]
 
 
-def rank_sums(events: Rows, non_events: Rows, detail: bool, parallel: bool) -> RankSums:
-    """The sums of one group."""
-    all_events, all_non_events = _total(events), _total(non_events)
-    if not all_events:
-        return RankSums(0, all_non_events, 0, 0)
-    # Counts add up over pieces of the non-events. Pieces sort side by side, but each is searched for every event.
-    count = (
-        WORKERS
-        if parallel and len(events.scores) * (8 if events.weights is None else 2) < len(non_events.scores)
-        else 1
-    )
-    pieces = [non_events.take(piece) for piece in slices(len(non_events.scores), len(non_events.scores) // count + 1)]
-    *others, ranked = each(Ranked, [*(pieces or [non_events]), events], parallel)
-    all_steps, all_tp = _steps(ranked.rows) if detail else (ranked.rows, np.empty(0))
+def rank_sums(batches: Batches, detail: bool, workers: Workers = ALONE) -> dict[str, float]:
+    """The rank sums of one group."""
+    events, non_events = _classes(_collapsed(batches, workers), "score", workers)
+    all_events, all_non_events = events.total(), non_events.total()
+    own, others = Ranked(events, workers).rows, Ranked(non_events, workers)
+    groups, all_tp = _tie_groups(own) if detail else (own, np.empty(0))
 
-    def sums(stretch: slice) -> list[float]:
-        steps, tp = all_steps.take(stretch), all_tp[stretch]
-        fp, tied = (
-            reduce(np.add, parts) for parts in zip(*(other.above(steps.scores) for other in others), strict=True)
-        )
-        pairs = [_dot(steps, tied), _dot(steps, fp)]
-        if not detail or steps.weights is None:
-            return [*pairs, 0, 0, 0, 0]
-        own, gap, below = steps.weights, tp * all_non_events - fp * all_events, all_events - tp
-        return [
-            *pairs,
-            _dot(steps, tp / (tp + fp)),
-            max(gap.max(), (own * all_non_events - tied * all_events - gap).max()),
-            _dot(steps, (fp - tied / 2) ** 2),
-            _dot(steps, fp * (2 * below + own) - tied * (below + 0.75 * own)),
-        ]
+    def sums(stretch: slice) -> dict[str, float]:
+        some, tp = groups.take(stretch), all_tp[stretch]
+        fp, tied = others.above(some.scores)
+        pairs = {"tied": some.dot(tied), "not_concordant": some.dot(fp)}
+        if not detail:
+            return pairs
+        size = 1.0 if some.weights is None else some.weights
+        fp, tied = fp.astype(float), tied.astype(float)
+        gap, below = tp * all_non_events - fp * all_events, all_events - tp
+        return pairs | {
+            "precision_sum": some.dot(tp / (tp + fp)),
+            "widest_gap": max(gap.max(), (size * all_non_events - tied * all_events - gap).max()),
+            "event_squares": some.dot((fp - tied / 2) ** 2),
+            "non_event_squares": some.dot(fp * (2 * below + size) - tied * (below + 0.75 * size)),
+        }
 
-    found = np.array(each(sums, slices(len(all_steps.scores), _STRETCH), parallel))
-    return RankSums(all_events, all_non_events, *found.sum(axis=0).tolist())._replace(
-        widest_gap=float(found[:, 3].max())
-    )
+    parts = workers.map(sums, slices(len(groups.scores), _STRETCH))
+    summed = ["tied", "not_concordant", *["precision_sum", "event_squares", "non_event_squares"] * detail]
+    found = {name: sum(part[name] for part in parts) for name in summed}
+    if detail:
+        found["widest_gap"] = max((part["widest_gap"] for part in parts), default=0)
+    return found | {"events": all_events, "non_events": all_non_events}
 
 
-def _placements(events: Rows, non_events: Rows) -> list[Vector]:
+def _placements(classes: tuple[Rows, Rows]) -> list[Array]:
     """For each class, in its rows' own order: the weight of the other class above each row, ties counting half."""
-    classes = [Ranked(rows, keep_order=True) for rows in (events, non_events)]
-    placements = [np.empty(len(ranked.order)) for ranked in classes]
-    for own, other, placed in zip(classes, reversed(classes), placements, strict=True):
+    ranked = [Ranked(rows, ALONE, keep_order=True) for rows in classes]
+    placements = [np.empty(len(rows.scores)) for rows in classes]
+    for own, other, placed in zip(ranked, reversed(ranked), placements, strict=True):
         for stretch in slices(len(placed), _STRETCH):
             above, tied = other.above(own.rows.scores[stretch])
             placed[own.order[stretch]] = above - tied / 2
     return placements
 
 
-def _classes(table: Arrow) -> list[list[Vector]]:
-    """The other columns of the events, whose side is 1, and of the non-events, whose side is 0."""
-    batches = [[np.from_dlpack(column) for column in batch.columns] for batch in table.to_batches(_BATCH)]
-
-    def of(side: int) -> list[Vector]:
-        starts = np.cumsum([0, *(np.count_nonzero(batch[0] == side) for batch in batches)])
-        columns = [np.empty(starts[-1]) for _ in range(1, table.num_columns)]
-
-        def gather(first: int) -> None:
-            for place in range(first, len(batches), WORKERS):
-                sides, *values = batches[place]
-                chosen = np.flatnonzero(sides == side)
-                for column, given in zip(columns, values, strict=True):
-                    given.take(chosen, out=column[starts[place] : starts[place + 1]], mode="clip")
-
-        each(gather, range(WORKERS), worthwhile(len(table)))
-        return columns
-
-    return [of(1), of(0)]
-
-
-def table_sums(table: Arrow, detail: bool) -> dict[str, float]:
-    """The sums of a whole table of side, score, perhaps a second score, and perhaps weight."""
-    classes = [dict(zip(table.column_names[1:], columns, strict=True)) for columns in _classes(table)]
-
-    def rows(score: str) -> tuple[Rows, Rows]:
-        events, non_events = (Rows(columns[score], columns.get("weight")) for columns in classes)
-        return events, non_events
-
-    first, parallel = rows("score"), worthwhile(len(table))
-    if "second" not in table.column_names:
-        return rank_sums(*first, detail, parallel)._asdict()
-    totals = {"events": _total(first[0]), "non_events": _total(first[1])}
-    return totals | pair_sums(first, rows("second"), parallel)._asdict()
-
-
-def pair_sums(a: tuple[Rows, Rows], b: tuple[Rows, Rows], parallel: bool) -> PairSums:
-    """The sums of one group for the paired test, from its events and non-events under each score."""
-    first, second = each(lambda classes: _placements(*classes), (a, b), parallel)
-    events, non_events = a
-    return PairSums(
-        _dot(events, first[0]),
-        _dot(events, second[0]),
-        _dot(events, (second[0] - first[0]) ** 2),
-        _dot(non_events, (second[1] - first[1]) ** 2),
-    )
+def pair_sums(batches: Batches, workers: Workers) -> dict[str, float]:
+    """The pair sums of one group, from `score_a` and `score_b`."""
+    both = [_classes(batches, name, workers) for name in ("score_a", "score_b")]
+    first, second = workers.map(_placements, both)
+    events, non_events = both[0]
+    return {
+        "events": events.total(),
+        "non_events": non_events.total(),
+        "wrong_a": events.dot(first[0]),
+        "wrong_b": events.dot(second[0]),
+        "event_squares": events.dot((second[0] - first[0]) ** 2),
+        "non_event_squares": non_events.dot((second[1] - first[1]) ** 2),
+    }

@@ -2,30 +2,70 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-WORKERS = min(os.cpu_count() or 1, 4)
-_LARGE = 300_000
+#: On fewer values than this, threads cost more to wake than they save.
+LARGE = 300_000
+# Between NumPy's calls a thread needs the interpreter's lock, so more than this gain nothing.
+_MOST = 8
 _LIMITING_BLAS = threading.Lock()
 
 
-def worthwhile(values: int) -> bool:
-    """Whether threads save more on this many values than they cost to start."""
-    return values >= _LARGE
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads do not survive a fork, so each process has its own."""
+    return ThreadPoolExecutor(_MOST - 1, "duckdb_logit")
 
 
-def each(function: Callable[[T], R], items: Iterable[T], parallel: bool) -> list[R]:
-    if not parallel:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(WORKERS) as pool:
-        return list(pool.map(function, items))
+@dataclass(frozen=True)
+class Workers:
+    """A number of threads, of which the caller is one."""
+
+    count: int = 1
+
+    def for_size(self, values: int) -> "Workers":
+        return Workers(min(self.count, _MOST) if values >= LARGE else 1)
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        waiting = deque(enumerate(items))
+        if self.count == 1 or len(waiting) == 1:
+            return [function(item) for _, item in waiting]
+        results: list[Any] = [None] * len(waiting)
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        place, item = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[place] = function(item)
+            finally:
+                # After an error or Ctrl-C, the others take nothing more.
+                waiting.clear()
+
+        helpers = [_pool(os.getpid()).submit(work) for _ in range(self.count - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
+
+    def shares(self, length: int) -> list[slice]:
+        """About equal parts of a length, one for each thread."""
+        return slices(length, length // self.count + 1)
+
+
+ALONE = Workers()
 
 
 @cache

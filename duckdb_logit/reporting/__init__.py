@@ -9,8 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..calling import By, Engine, Source, connection_for, names, remote_library, rereadable
+from ..calls import By, Engine, Source, names, remote_library
 from ..errors import LogitError
+from ..sources.connections import connected
+from ..sources.tables import rereadable
 from .collecting import Request, Results, collect
 from .terminal import as_json, as_text
 
@@ -69,7 +71,8 @@ def build(request: Request, con: Engine, title: str, charts: bool, progress: Cal
         raise LogitError("report: this helper needs the table in DuckDB.")
     if request.score is None and not request.features:
         raise LogitError("report: give a score to evaluate, or features to fit a model on.")
-    return Report(title, request, collect(request, connection_for(request.source, con), charts, progress))
+    with connected([request.source, request.reference], con) as connections:
+        return Report(title, request, collect(request, connections.reading, charts, progress))
 
 
 def report(

@@ -1,15 +1,20 @@
 """Runs the helpers that a report needs. Only their results leave the database."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
-from ..calling import Relation, Source, dicts, open_table, query
+import pyarrow as pa
+
+from ..calls import By, Call, Relation, Source
 from ..helpers import binning, inference, models, ranking
 from ..quoting import column, expression, identifier, literal
 from ..session import Connection
+from ..sources.tables import open_table, query
+from .sharing import Shared
 
 Row: TypeAlias = dict[str, Any]
 #: Each result by name: one row, or a list of rows.
@@ -43,11 +48,18 @@ class Collector:
     results: Results = field(default_factory=dict)
 
     def run(self, helper: Callable[..., Relation], *arguments: object, **options: object) -> list[Row]:
+        """A helper whose summary no other part of the report reads."""
         self.progress(helper.__name__.replace("_", " "))
-        return dicts(helper(*arguments, weight=self.request.weight, con=self.con, **options))
+        return helper(*arguments, weight=self.request.weight, con=self.con, **options).to_dicts()
 
-    def scored(self, helper: Callable[..., Relation], *more: object, **options: object) -> list[Row]:
-        return self.run(helper, self.request.source, self.request.label, self.request.score, *more, **options)
+    def shared(self, name: str, expressions: Mapping[str, object], by: By = None, **options: object) -> Shared:
+        given = self.request
+        expressions = {"label": given.label, "weight": given.weight, **expressions}
+        return Shared(Call(name, {"tbl": given.source}, expressions, by, options), self.con, self.progress)
+
+    @cached_property
+    def scored(self) -> Shared:
+        return self.shared("metrics", {"score": self.request.score, "fp_cost": 1, "fn_cost": 1})
 
     @property
     def has_probabilities(self) -> bool:
@@ -55,17 +67,15 @@ class Collector:
 
     def fit(self) -> None:
         given = self.request
-        arguments = (given.source, given.label, given.features)
-        self.results["coefficients"] = self.run(models.regression, *arguments, categorical=given.categorical)
-        self.results["tests"] = self.run(models.tests, *arguments, categorical=given.categorical)
+        fits = self.shared("regression", {}, features=given.features, categorical=given.categorical)
+        self.results["coefficients"] = fits(models.regression)
+        self.results["tests"] = fits(models.tests)
         if len(self.results["coefficients"]) > len(given.features) + 1:
-            self.results["effects"] = self.run(models.effect_tests, *arguments, categorical=given.categorical)
+            self.results["effects"] = fits(models.effect_tests)
 
     @contextmanager
     def predicted(self) -> Iterator[None]:
         """Stores the source with its fitted probabilities, for as long as they are being evaluated."""
-        import pyarrow as pa
-
         name = f"_logit_report_{uuid.uuid4().hex}"
         given, table = self.request, open_table(self.con, self.request.source)
         model = pa.Table.from_pylist(self.results["coefficients"]).select(["term", "estimate"])
@@ -103,12 +113,18 @@ class Collector:
         if given.features:
             results["screen"] = self.run(binning.screen, given.source, given.label, given.features)
 
+    @cached_property
+    def segmented(self) -> Shared:
+        columns = open_table(self.con, self.request.source).columns
+        by = [f"({expression('report', 'by', text, columns)})" for text in self.request.by]
+        return self.shared("association", {"score": self.request.score}, by)
+
     def by_segment(self, helper: Callable[..., Relation], **options: object) -> list[Row]:
         """Rows with the group columns gathered under `segment`, where none can clash with a result's name."""
-        by, columns = self.request.by, open_table(self.con, self.request.source).columns
-        found = self.scored(helper, by=[f"({expression('report', 'by', text, columns)})" for text in by], **options)
+        by = self.request.by
         return [
-            {"segment": dict(zip(by, row.values(), strict=False))} | dict(list(row.items())[len(by) :]) for row in found
+            {"segment": dict(zip(by, row.values(), strict=False))} | dict(list(row.items())[len(by) :])
+            for row in self.segmented(helper, **options)
         ]
 
     def segments(self) -> None:
@@ -123,10 +139,13 @@ class Collector:
         given = self.request
         columns = [name.lower() for name in open_table(self.con, given.reference).columns]
         weight = given.weight if given.weight and given.weight.lower() in columns else None
-        tables, options = (given.reference, given.source), {"reference_weight": weight}
-        shifted = [score] * bool(score) + list(given.features)
-        self.results["drift"] = [{"column": x} | self.run(binning.psi, *tables, x, **options)[0] for x in shifted]
-        self.results["drift_bins"] = self.run(binning.psi_bins, *tables, shifted[0], **options)
+        tables, self.results["drift"] = {"current_tbl": given.source, "reference_tbl": given.reference}, []
+        for x in [score] * bool(score) + list(given.features):
+            call = Call("psi", tables, {"x": x, "weight": given.weight, "reference_weight": weight})
+            compared = Shared(call, self.con, self.progress)
+            self.results["drift"].append({"column": x} | compared(binning.psi)[0])
+            if "drift_bins" not in self.results:
+                self.results["drift_bins"] = compared(binning.psi_bins)
 
     def curves(self) -> None:
         """What only the page shows."""

@@ -1,0 +1,168 @@
+"""A backend answers "this summary of this table". `summaries.py` has each summary's columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+import pyarrow as pa
+
+from .. import arrow, steps, summaries
+from ..calls import Call
+from ..quoting import literal
+from ..search import newton
+from ..steps import Step, macro
+
+_MODEL_COLUMNS = ("id", "part", "events", "non_events", "n_rows", "shifted", "centres", "reach", "wanted", "beta")
+
+
+class Unsuited(Exception):
+    """This backend cannot give the summary exactly, or not within its limits, or would gain nothing."""
+
+
+class Formula(NamedTuple):
+    """The columns of a model. The score's log-odds are an 'offset', or under 'log_odds' the one feature too."""
+
+    features: Sequence[str]
+    categorical: Sequence[str] = ()
+    form: Literal["plain", "offset", "log_odds"] = "plain"
+
+    @property
+    def numeric(self) -> list[str]:
+        return [name for name in self.features if name not in self.categorical]
+
+    @property
+    def levelled(self) -> list[str]:
+        return [name for name in self.features if name in self.categorical]
+
+
+def names_sql(names: Sequence[str]) -> str:
+    return f"{literal(names)}::VARCHAR[]"
+
+
+@dataclass
+class Design:
+    """The rows of a model, as a backend offers them."""
+
+    extents: Step
+    levels: Step
+
+    def measure(self, models: Step) -> newton.Measure:
+        """What gives the moments at points of these models."""
+        raise NotImplementedError
+
+
+class Backend:
+    """Each method gives a summary of the call's first table, or raises `Unsuited`.
+
+    Where `probabilities` is true, a score outside [0, 1] is an error.
+    """
+
+    def __init__(self, call: Call, probabilities: bool) -> None:
+        self.call, self.probabilities = call, probabilities
+        self.caller = literal(call.macro)
+
+    def group_names(self) -> Step:
+        """A table whose column `arguments` is a struct that begins with `by`, as the entry step's is."""
+        raise Unsuited
+
+    def on_reference(self) -> Self:
+        return type(self)(self.call.on_reference(), self.probabilities)
+
+    def model(self) -> Step:
+        """The call's table of coefficients."""
+        raise Unsuited
+
+    def rank_sums(self, detail: bool, binwidth: float = 0) -> Step:
+        raise Unsuited
+
+    def pair_sums(self) -> Step:
+        raise Unsuited
+
+    def likelihood_sums(self, clip: float) -> Step:
+        raise Unsuited
+
+    def ratio_sums(self) -> Step:
+        raise Unsuited
+
+    def flagged_sums(self) -> Step:
+        raise Unsuited
+
+    def residual_sums(self) -> Step:
+        raise Unsuited
+
+    def grade_sums(self) -> Step:
+        raise Unsuited
+
+    def ks_blocks(self) -> Step:
+        """Blocks of which one starts at the widest gap between the classes."""
+        raise Unsuited
+
+    def roc_blocks(self, points: int) -> Step:
+        """Blocks in which each point of the thinned curve stands alone."""
+        raise Unsuited
+
+    def threshold_blocks(self, thresholds: Sequence[Any]) -> Step:
+        """Blocks that no threshold falls inside."""
+        raise Unsuited
+
+    def best_blocks(self, criterion: str, limits: str) -> Step:
+        """Blocks of which one starts at the best threshold, with costs as extras. Both arguments are SQL."""
+        raise Unsuited
+
+    def score_blocks(self, bins: int, edges: Sequence[Any] | None, expected: bool) -> Step:
+        """Blocks of the score that are fine enough to bin. With `expected`, the score is their extra."""
+        raise Unsuited
+
+    def value_blocks(self, bins: int, edges: Sequence[Any] | None, special: Sequence[Any] | None) -> Step:
+        """The same of `x`, whose missing values are kept."""
+        raise Unsuited
+
+    def blocks_beside(
+        self, reference: Step, bins: Step, edges: Sequence[Any] | None, special: Sequence[Any] | None
+    ) -> Step:
+        """Blocks of `x` in which each cut of the reference's `bins` stands alone. Those come from its blocks."""
+        raise Unsuited
+
+    def feature_blocks(self, features: Sequence[str], bins: int, special: Sequence[Any] | None) -> tuple[Step, Step]:
+        """The screened groups, and blocks of each feature that are fine enough to bin."""
+        raise Unsuited
+
+    def design(self, formula: Formula) -> Design:
+        raise Unsuited
+
+    def terms(self, design: Design, formula: Formula, reference: object) -> Step:
+        names = map(names_sql, (formula.features, formula.numeric, formula.levelled))
+        return macro("_logit_terms", self.caller, design.extents, design.levels, *names, literal(reference))
+
+    def fits(self, formula: Formula, reference: object, held: Sequence[Sequence[str]]) -> Step:
+        """A fit for each group and each list of features to hold at zero."""
+        design = self.design(formula)
+        listed = f"{literal(held)}::VARCHAR[][]"
+        models = steps.kept(macro("_logit_models", design.extents, self.terms(design, formula, reference), listed))
+        found = newton.solve(_records(models), design.measure(models))
+        columns = {
+            "id": arrow.numbers(list(found)),
+            "log_likelihood": arrow.numbers([search.log_likelihood for search in found.values()]),
+            "status": arrow.texts([str(search.status) for search in found.values()]),
+        }
+        for name in summaries.SOLUTIONS.keys() - columns.keys():
+            columns[name] = arrow.lists([getattr(search, name) for search in found.values()])
+        return macro("_logit_solved", models, steps.given(pa.table(columns), summaries.SOLUTIONS))
+
+
+def _records(models: Step) -> list[dict[str, Any]]:
+    return steps.records(models, [*_MODEL_COLUMNS, "places", "keys"])
+
+
+def moments_at(design: Design, points: Step) -> Step:
+    """The moments at some models' own `beta`, beside their columns."""
+    points = steps.kept(points)
+    models = _records(points)
+    found = design.measure(points)([newton.point_of(model) for model in models]) if models else []
+    columns = {
+        "id": arrow.numbers([model["id"] for model in models]),
+        "log_likelihood": arrow.numbers([moments.log_likelihood for moments in found]),
+        "information": arrow.lists([moments.information for moments in found]),
+    }
+    moments = steps.given(pa.table(columns), summaries.MOMENTS)
+    return Step(["FROM query_table(", points, ") INNER JOIN query_table(", moments, ") USING (id)"])

@@ -1,0 +1,157 @@
+"""Summaries by the entry and reduce macros, on the user's connection. This backend takes any table, and spills."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from .. import arrow, steps
+from ..calls import Call
+from ..quoting import literal
+from ..search import newton
+from ..sources.tables import argument_sql, group_sql
+from ..steps import Home, Step, macro
+from . import Backend, Design, Formula, names_sql
+
+_POINTS = {"id": "INTEGER", "stage": "VARCHAR", "beta": "DOUBLE[]", "centres": "DOUBLE[]"}
+
+
+def home_of(call: Call) -> Home:
+    return Home(call.source.con, [table.frame for table in call.tables.values()])
+
+
+class InDuckDB(Backend):
+    def __init__(self, call: Call, probabilities: bool, home: Home | None = None) -> None:
+        super().__init__(call, probabilities)
+        self._home, self._table = home or home_of(call), literal(call.source.name)
+        self._by, self._weight = group_sql(call), argument_sql(call, "weight")
+
+    def _sql(self, argument: str) -> str:
+        return argument_sql(self.call, argument)
+
+    def _entry(self, name: str, *read: str, more: Sequence[str] = ()) -> Step:
+        label = self._sql("label") if "label" in self.call.expressions else "true"
+        arguments = (self.caller, self._table, label, *read, self._by, self._weight, *more)
+        return macro(name, *arguments, home=self._home, large=True)
+
+    def _scored(self, *extra: str) -> Step:
+        name = "_logit_probabilities" if self.probabilities else "_logit_scored"
+        return self._entry(name, self._sql("score"), more=extra)
+
+    def _paired(self, first: str, second: str) -> Step:
+        return self._entry("_logit_paired", self._sql(first), literal(second), self._sql(second))
+
+    def _binnable(self, special: object) -> Step:
+        return self._entry("_logit_binnable", self._sql("x"), more=[literal(special)])
+
+    def group_names(self) -> Step:
+        return self._entry("_logit_entry", "0", more=["NULL"])
+
+    def on_reference(self) -> Self:
+        return type(self)(self.call.on_reference(), self.probabilities, self._home)
+
+    def model(self) -> Step:
+        return macro("query_table", literal(self.call.tables["model"].name), home=self._home)
+
+    def rank_sums(self, detail: bool, binwidth: float = 0) -> Step:
+        rows = self._scored()
+        if binwidth:
+            rows = macro("_logit_floored", rows, f"{literal(binwidth)}::DOUBLE", large=True)
+        return macro("_logit_rank_sums", self.caller, rows, literal(detail))
+
+    def pair_sums(self) -> Step:
+        return macro("_logit_pair_sums", self._paired("score_a", "score_b"))
+
+    def likelihood_sums(self, clip: float) -> Step:
+        return macro("_logit_likelihood_sums", self._scored(), f"{literal(clip)}::DOUBLE")
+
+    def ratio_sums(self) -> Step:
+        return macro("_logit_ratio_sums", self._paired("restricted_score", "full_score"))
+
+    def flagged_sums(self) -> Step:
+        return macro("_logit_flagged_sums", self._scored(self._sql("threshold")))
+
+    def residual_sums(self) -> Step:
+        return macro("_logit_residual_sums", self._scored())
+
+    def grade_sums(self) -> Step:
+        return macro("_logit_grade_sums", self._scored(self._sql("grade")))
+
+    def ks_blocks(self) -> Step:
+        return macro("_logit_ks_blocks", self._scored())
+
+    def roc_blocks(self, points: int) -> Step:
+        return macro("_logit_roc_blocks", self._scored(), literal(points))
+
+    def threshold_blocks(self, thresholds: Sequence[Any]) -> Step:
+        return macro("_logit_threshold_blocks", self._scored(), literal(thresholds))
+
+    def best_blocks(self, criterion: str, limits: str) -> Step:
+        costs = f"{{'fp': {self._sql('fp_cost')}, 'fn': {self._sql('fn_cost')}}}"
+        return macro("_logit_best_blocks", self._scored(costs), criterion, limits)
+
+    def score_blocks(self, bins: int, edges: Sequence[Any] | None, expected: bool) -> Step:
+        return macro("_logit_score_blocks", self.caller, self._scored(), literal(bins), literal(edges))
+
+    def value_blocks(self, bins: int, edges: Sequence[Any] | None, special: Sequence[Any] | None) -> Step:
+        return macro("_logit_value_blocks", self.caller, self._binnable(special), literal(bins), literal(edges))
+
+    def blocks_beside(
+        self, reference: Step, bins: Step, edges: Sequence[Any] | None, special: Sequence[Any] | None
+    ) -> Step:
+        return macro("_logit_blocks_beside", self.caller, self._binnable(special), bins, literal(edges))
+
+    def feature_blocks(self, features: Sequence[str], bins: int, special: Sequence[Any] | None) -> tuple[Step, Step]:
+        rows, listed = self._entry("_logit_scored", "0"), literal(features)
+        arguments = (self._table, self._sql("label"), listed, self._by, self._weight)
+        wide = macro("_logit_wide_rows", *arguments, home=self._home, large=True)
+        groups = steps.kept(macro("_logit_screened_groups", rows, listed))
+        return groups, macro("_logit_feature_blocks", rows, wide, groups, listed, literal(bins), literal(special))
+
+    def design(self, formula: Formula) -> Design:
+        if formula.form == "log_odds":
+            rows = macro("_logit_on_log_odds", self._scored(), large=True)
+        elif formula.form == "offset":
+            rows = self._entry("_logit_with_features", self._sql("score"), literal(formula.features))
+            rows = macro("_logit_with_shifts", rows, large=True)
+        else:
+            rows = self._entry("_logit_with_features", "0", literal(formula.features))
+        numeric, categorical = names_sql(formula.numeric), names_sql(formula.levelled)
+        rows = macro("_logit_design", self.caller, rows, numeric, categorical, large=True)
+        extents = steps.kept(macro("_logit_extents", self.caller, rows, numeric))
+        return _Design(extents, macro("_logit_levels", rows, categorical), self.caller, rows, numeric, categorical)
+
+
+@dataclass
+class _Design(Design):
+    caller: str
+    rows: Step
+    numeric: str
+    categorical: str
+
+    @cached_property
+    def _sample(self) -> Step:
+        return steps.kept(macro("_logit_sample", self.rows, self.extents))
+
+    def measure(self, models: Step) -> newton.Measure:
+        def at(points: Sequence[newton.Point]) -> list[newton.Moments]:
+            columns = {
+                "id": arrow.numbers([point.model["id"] for point in points]),
+                "stage": arrow.texts(["sample" if point.sample else "full" for point in points]),
+                "beta": arrow.lists([point.beta for point in points]),
+                "centres": arrow.lists([point.centres for point in points]),
+            }
+            moved = macro("_logit_moved", models, steps.given(pa.table(columns), _POINTS))
+            sample = self._sample if any(point.sample for point in points) else "NULL"
+            moments = macro("_logit_moments", self.caller, self.rows, sample, moved, self.numeric, self.categorical)
+            found = {row["id"]: row for row in steps.records(moments, ["id", "log_likelihood", "information"])}
+            return [
+                newton.Moments(row["log_likelihood"] or 0.0, np.reshape(row["information"], (len(point.beta) + 1, -1)))
+                for point in points
+                for row in [found[point.model["id"]]]
+            ]
+
+        return at

@@ -1,0 +1,244 @@
+"""Summaries by NumPy, for a table of plain types that fits under DuckDB's memory limit. It is read once."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ... import arrow, steps, summaries
+from ...calls import Call
+from ...kernels import blocks, ranks, sums
+from ...kernels.batches import Array, Batches, length
+from ...kernels.blocks import Blocks, Question
+from ...kernels.threads import Workers
+from ...quoting import identifier, literal
+from ...sources.tables import argument_sql
+from ...steps import Step
+from ...summaries import Summary
+from .. import Backend, Design, Formula, Unsuited
+from . import binning, models
+from .packing import each_group, packed, stacked
+from .reading import EXACT, TEXT, Column, Group, Rows, read, types_of
+
+# With many groups smaller than this, a GROUP BY is quicker than a kernel for each.
+_FEWEST_ROWS = 2000
+# The search for the best threshold asks SQL about each group's cells in turn.
+_MOST_SEARCHED_GROUPS = 8
+
+
+def _outside(batches: Batches, name: str) -> float:
+    """A value that is no probability, or NaN."""
+    lowest = min(batch[name].min(initial=0) for batch in batches)
+    highest = max(batch[name].max(initial=0) for batch in batches)
+    return float(lowest if lowest < 0 else highest if highest > 1 else np.nan)
+
+
+class InNumPy(Backend):
+    def __init__(self, call: Call, probabilities: bool) -> None:
+        super().__init__(call, probabilities)
+        self._last: tuple[Mapping[str, Column], Rows | None] = {}, None
+        self._group_type = steps.UNTYPED
+
+    def _read(
+        self, columns: Mapping[str, Column], probabilities: Sequence[str] = (), fewest: int = _FEWEST_ROWS
+    ) -> Rows:
+        """The rows, which are kept for as long as the same columns are wanted."""
+        if columns != self._last[0]:
+            self._last = columns, None
+            self._last = columns, read(self.call, columns, fewest)
+        rows = self._last[1]
+        if (
+            rows is None
+            or not np.isnan([_outside(g.batches, name) for name in probabilities for g in rows.groups]).all()
+        ):
+            raise Unsuited
+        self._group_type = rows.types.get("grp", steps.UNTYPED)
+        return rows
+
+    def _column(self, argument: str) -> tuple[str, str]:
+        sql = argument_sql(self.call, argument)
+        return sql, types_of(self.call.source, [sql])[0]
+
+    def _scores(self, *names: str, checked: bool = False, **others: Column) -> Rows:
+        columns = {name: Column(argument_sql(self.call, name), "exact") for name in names or ["score"]}
+        rows = self._read(columns | others, list(columns) * (checked or self.probabilities))
+        if not all(EXACT.fullmatch(rows.types[name]) for name in columns):
+            raise Unsuited
+        return rows
+
+    @staticmethod
+    def _score_type(rows: Rows) -> str:
+        return rows.types["score"].replace("BOOLEAN", "TINYINT")
+
+    def _sums(
+        self, rows: Rows, summary: Summary, kernel: Callable[[Batches, Workers], Mapping[str, float]], **types: str
+    ) -> Step:
+        parts = each_group(
+            rows, lambda group, workers: {**kernel(group.batches, workers), "n_excluded": group.n_excluded}
+        )
+        return packed(rows, summary, stacked(parts), **types)
+
+    def _blocks(self, rows: Rows, question: Question, again: Question | None = None) -> Step:
+        def part(group: Group, workers: Workers) -> dict[str, Any]:
+            return binning.as_part(blocks.blocks(group.batches, question, workers, again), group.n_excluded)
+
+        return binning.as_blocks(rows, each_group(rows, part), self._score_type(rows))
+
+    def group_names(self) -> Step:
+        return steps.group_names(self._group_type)
+
+    def model(self) -> Step:
+        table = self.call.tables["model"]
+        wanted = {name: kind for name, kind in table.types.items() if self.call.groups or name in ("term", "estimate")}
+        if len(wanted) < 2 or not all(EXACT.fullmatch(kind) or TEXT.fullmatch(kind) for kind in wanted.values()):
+            raise Unsuited
+        return steps.given(table.select(", ".join(map(identifier, wanted))).to_arrow_table(), wanted)
+
+    def rank_sums(self, detail: bool, binwidth: float = 0) -> Step:
+        if binwidth:
+            raise Unsuited
+        summary = summaries.DETAILED_RANK_SUMS if detail else summaries.RANK_SUMS
+        return self._sums(self._scores(), summary, lambda batches, workers: ranks.rank_sums(batches, detail, workers))
+
+    def pair_sums(self) -> Step:
+        return self._sums(self._scores("score_a", "score_b"), summaries.PAIR_SUMS, ranks.pair_sums)
+
+    def likelihood_sums(self, clip: float) -> Step:
+        def kernel(batches: Batches, workers: Workers) -> dict[str, float]:
+            outside = np.nan if self.probabilities else _outside(batches, "score")
+            return sums.likelihood_sums(batches, float(clip), workers) | {"outside": outside}
+
+        rows = self._scores()
+        return self._sums(rows, summaries.LIKELIHOOD_SUMS, kernel, score=self._score_type(rows))
+
+    def ratio_sums(self) -> Step:
+        rows = self._scores("restricted_score", "full_score", checked=True)
+        return self._sums(rows, summaries.RATIO_SUMS, sums.ratio_sums)
+
+    def flagged_sums(self) -> Step:
+        given, kind = self.call.expressions["threshold"], self._column("score")[1].replace("BOOLEAN", "TINYINT")
+        if not isinstance(given, int | float | np.number) or np.isnan(given) or not EXACT.fullmatch(kind):
+            raise Unsuited
+        typed = f"coalesce({literal(given)}, NULL::{kind})"
+        cut, compared, exact = steps.constant(
+            f"({typed}::DOUBLE, typeof({typed}), cast_to_type({typed}::DOUBLE, {typed}) = {typed})"
+        )
+        if not exact:
+            raise Unsuited
+
+        def kernel(batches: Batches, workers: Workers) -> dict[str, float]:
+            return sums.flagged_sums(batches, cut, workers) | {"threshold": cut}
+
+        return self._sums(self._scores(), summaries.FLAGGED_SUMS, kernel, threshold=compared)
+
+    def residual_sums(self) -> Step:
+        return self._sums(self._scores(), summaries.RESIDUAL_SUMS, sums.residual_sums)
+
+    def grade_sums(self) -> Step:
+        rows = self._scores(grade=Column(argument_sql(self.call, "grade"), "code", kept=True))
+        # The rows that are left out would have to be counted by grade.
+        if any(group.n_excluded for group in rows.groups):
+            raise Unsuited
+
+        def part(group: Group, workers: Workers) -> dict[str, Any]:
+            found = sums.grade_sums(group.batches, len(rows.categories["grade"]) + 1, workers)
+            codes = np.flatnonzero(found[:, 0] + found[:, 1])
+            columns = dict(zip(["non_events", "events", "expected"], found[codes].T, strict=True))
+            return columns | {"grade": codes, "n_excluded": 0}
+
+        columns = stacked(each_group(rows, part))
+        columns["grade"] = rows.restored("grade", columns["grade"])
+        return packed(rows, summaries.GRADE_SUMS, columns, grade=rows.types["grade"])
+
+    def ks_blocks(self) -> Step:
+        return self._blocks(self._scores(), blocks.widest_gap)
+
+    def roc_blocks(self, points: int) -> Step:
+        return self._blocks(self._scores(), blocks.curve_points(int(points)))
+
+    def threshold_blocks(self, thresholds: Sequence[Any]) -> Step:
+        rows = self._scores()
+        return self._blocks(rows, blocks.beside(binning.numbers(thresholds, rows.types["score"])))
+
+    def best_blocks(self, criterion: str, limits: str) -> Step:
+        given = {name: self.call.expressions[name] for name in ("fp_cost", "fn_cost")}
+        plain = all(isinstance(cost, int) and cost == 1 for cost in given.values())
+        costs = {} if plain else {name: Column(argument_sql(self.call, name), "number", kept=True) for name in given}
+        rows = self._scores(checked=False, **costs)
+        if len(rows.groups) > _MOST_SEARCHED_GROUPS:
+            raise Unsuited
+
+        def costed(group: Group) -> Group:
+            batches = [b | {"extra": np.where(b["event"], b["fn_cost"], b["fp_cost"])} for b in group.batches]
+            if not all(0 <= b["extra"].min(initial=0) <= b["extra"].max(initial=0) <= 1e308 for b in batches):
+                raise Unsuited
+            return group._replace(batches=batches)
+
+        def with_costs(found: Blocks) -> Blocks:
+            return Blocks(found.score, np.tile(found.sums, 2)) if plain else found
+
+        def promising(found: Blocks) -> Array:
+            """The criteria are formulas, so SQL is asked."""
+            places = np.arange(len(found.score))
+            part = stacked([binning.as_part(Blocks(places, with_costs(found).sums), 0)])
+            cells = packed(replace(rows, keys=None, types={}), summaries.BLOCKS, part, score="INTEGER")
+            marked = steps.macro("_logit_promising_cells", cells, criterion, limits)
+            split = steps.kept(Step(["SELECT score FROM query_table(", marked, ") WHERE split"])).held["score"]
+            return np.isin(places, arrow.values(split.combine_chunks()))
+
+        def part(group: Group, workers: Workers) -> dict[str, Any]:
+            found = blocks.blocks((group if plain else costed(group)).batches, promising, workers, blocks.below_events)
+            return binning.as_part(with_costs(found), group.n_excluded)
+
+        return binning.as_blocks(rows, each_group(rows, part), self._score_type(rows))
+
+    def score_blocks(self, bins: int, edges: Sequence[Any] | None, expected: bool) -> Step:
+        rows = self._scores()
+        ask = binning.asking(bins, edges, rows.types["score"])
+
+        def part(group: Group, workers: Workers) -> dict[str, Any]:
+            batches = [batch | {"extra": batch["score"]} for batch in group.batches] if expected else group.batches
+            fractional = blocks.any_fractional(batches)
+            return binning.as_part(blocks.blocks(batches, ask(fractional), workers), group.n_excluded, 0, fractional)
+
+        return binning.as_blocks(rows, each_group(rows, part), self._score_type(rows))
+
+    def value_blocks(self, bins: int, edges: Sequence[Any] | None, special: Sequence[Any] | None) -> Step:
+        sql, kind = self._column("x")
+        ask, codes = binning.asking(bins, edges, kind), binning.special_values(special, kind)
+        return binning.value_blocks(self._read({"score": binning.column(sql, kind)}), ask, codes)
+
+    def blocks_beside(
+        self, reference: Step, bins: Step, edges: Sequence[Any] | None, special: Sequence[Any] | None
+    ) -> Step:
+        sql, kind = self._column("x")
+        column, kinds, cuts = binning.column(sql, kind), {kind, reference.types["score"]}, np.empty(0)
+        if len(kinds) > 1 and not all(EXACT.fullmatch(one) and one not in ("FLOAT", "BOOLEAN") for one in kinds):
+            raise Unsuited
+        if edges is not None:
+            cuts = binning.numbers(edges, kind)
+        elif column.form == "exact":
+            # Every cut of the reference's bins is the score of one of its blocks.
+            cuts = arrow.values(reference.held["score"].drop_null().combine_chunks()).astype(float)
+        codes = binning.special_values(special, kind)
+        return binning.value_blocks(self._read({"score": column}), lambda _: blocks.beside(cuts), codes)
+
+    def feature_blocks(self, features: Sequence[str], bins: int, special: Sequence[Any] | None) -> tuple[Step, Step]:
+        types = self.call.source.types
+        columns = {f"x{i}": binning.feature_column(identifier(name), types[name]) for i, name in enumerate(features)}
+        return binning.feature_blocks(self._read(columns), list(columns), bins, special)
+
+    def design(self, formula: Formula) -> Design:
+        numeric = {f"x{i}": Column(identifier(name), "number") for i, name in enumerate(formula.numeric)}
+        categorical = {f"c{i}": Column(identifier(name), "code") for i, name in enumerate(formula.levelled)}
+        if formula.form == "plain":
+            return models.design(self._read(numeric | categorical, fewest=0), list(numeric), list(categorical))
+        recalibrating = formula.form == "log_odds"
+        rows = self._scores(checked=True, **({} if recalibrating else numeric | categorical))
+
+        def shifted(group: Group, workers: Workers) -> Group:
+            batches = models.with_log_odds(group.batches, recalibrating, workers)
+            return Group(batches, group.n_excluded + length(group.batches) - length(batches))
+
+        return models.design(replace(rows, groups=each_group(rows, shifted)), list(numeric), list(categorical))

@@ -1,0 +1,88 @@
+"""The designs of models, held in NumPy."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import numpy as np
+
+from ... import arrow, steps, summaries
+from ...kernels import moments
+from ...kernels.batches import Array, Batch, Batches, chosen, length
+from ...kernels.threads import Workers, one_blas_thread
+from ...search import newton
+from ...steps import Step
+from .. import Design, Unsuited
+from .packing import each_group, packed, stacked
+from .reading import Group, Rows
+
+_LISTS = ("lows", "highs", "centres")
+
+
+def with_log_odds(batches: Batches, as_feature: bool, workers: Workers) -> Batches:
+    """The rows with their score's log-odds as `shift`; or also as the feature `x0`, where those are finite."""
+
+    def shifted(batch: Batch) -> Batch:
+        with np.errstate(divide="ignore"):
+            batch = batch | {"shift": np.log(batch["score"] / (1 - batch["score"]))}
+        if not as_feature:
+            return batch
+        finite = np.isfinite(batch["shift"])
+        batch = batch if finite.all() else chosen(batch, np.flatnonzero(finite))
+        return batch | {"x0": batch["shift"]}
+
+    return workers.map(shifted, batches)
+
+
+@dataclass
+class _Design(Design):
+    rows: Rows
+    groups: Sequence[moments.Design]
+    categorical: Sequence[str]
+
+    def _slots(self, model: newton.Model) -> dict[str, Array]:
+        slots = {name: np.zeros(len(self.rows.categories[name]), np.int64) for name in self.categorical}
+        for slot, (place, key) in enumerate(zip(model["places"], model["keys"], strict=True), 1):
+            if place:
+                slots[self.categorical[place - 1]][key] = slot
+        return slots
+
+    def measure(self, models: Step) -> newton.Measure:
+        def one(point: newton.Point) -> newton.Moments:
+            group, slots = self.groups[point.model["part"]], self._slots(point.model)
+            return newton.Moments(*group.moments(point.beta, point.centres, slots, point.sample))
+
+        def at(points: Sequence[newton.Point]) -> list[newton.Moments]:
+            # BLAS keeps to one thread by itself on a small product.
+            small = all(point.model["n_rows"] * len(point.beta) < 20_000 for point in points)
+            with nullcontext() if small else one_blas_thread():
+                return list(map(one, points))
+
+        return at
+
+
+def _levels(rows: Rows, groups: Sequence[moments.Design], name: str, place: int) -> Step:
+    columns = stacked([{"key": group.levels(name)} for group in groups])
+    columns["value"] = rows.restored(name, columns["key"])
+    found = packed(rows, {"key": "UBIGINT", "value": "{value}"}, columns, value=rows.types[name])
+    return steps.macro("_logit_named_levels", found, str(place))
+
+
+def design(rows: Rows, numeric: Sequence[str], categorical: Sequence[str]) -> Design:
+    def held(group: Group) -> moments.Design:
+        values = length(group.batches) * (1 + len(numeric))
+        return moments.Design(group.batches, numeric, categorical, rows.workers.for_size(values))
+
+    groups = {id(group): held(group) for group in rows.groups}
+    found = each_group(rows, lambda group, _: groups[id(group)].extents() | {"n_excluded": group.n_excluded})
+    if not all((np.abs([part["lows"], part["highs"]]) <= 1e150).all() for part in found):
+        raise Unsuited
+    columns = stacked([{name: value for name, value in part.items() if name not in _LISTS} for part in found])
+    columns |= {name: arrow.lists([part[name] for part in found]) for name in _LISTS}
+    extents = packed(rows, {**summaries.EXTENTS, "part": "INTEGER"}, columns)
+
+    held_groups = list(groups.values())
+    parts: list[str | Step] = []
+    for place, name in enumerate(categorical, 1):
+        parts += [" UNION ALL " * (place > 1), "FROM query_table(", _levels(rows, held_groups, name, place), ")"]
+    return _Design(extents, Step(parts or ["SELECT NULL"]), rows, held_groups, categorical)

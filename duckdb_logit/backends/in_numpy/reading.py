@@ -1,0 +1,277 @@
+"""Fetches a call's columns, and gives each group's usable rows as batches of arrays.
+
+Nothing here raises a user's error. Whatever is wrong or unusual is `Unsuited`, and so left to the entry macros.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ... import arrow, steps
+from ...arrow import Arrow
+from ...calls import Call
+from ...kernels.batches import Array, Batch, Batches, chosen, cut, length
+from ...kernels.threads import Workers
+from ...quoting import identifier, literal
+from ...sources.tables import Table, argument_sql, group_columns
+from .. import Unsuited
+
+_BATCH = 131_072
+# Between Arrow, the groups and a sort, a value is held up to four times, and DuckDB keeps half of the limit.
+_BYTES_A_VALUE = 64
+# Below this many rows, or this much whole weight, a DOUBLE counts their pairs exactly.
+_MOST_COUNTED = 100_000_000
+_MOST_GROUPS = 65_536
+
+_WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|BOOLEAN")
+_NUMBER = re.compile(rf"{_WHOLE.pattern}|DOUBLE|FLOAT|U?HUGEINT|DECIMAL\(\d+,\d+\)")
+#: The types whose values a DOUBLE keeps apart, at least up to 2^53.
+EXACT = re.compile(rf"{_WHOLE.pattern}|DOUBLE|FLOAT|DECIMAL\((\d|1[0-5]),\d+\)")
+TEMPORAL = re.compile(r"DATE|TIMESTAMP(_S|_MS|_NS)?")
+TEXT = re.compile(r"VARCHAR|ENUM\(.*\)", re.DOTALL)
+_KEY = re.compile(rf"{EXACT.pattern}|{TEMPORAL.pattern}|{TEXT.pattern}|DECIMAL\(\d+,\d+\)", re.DOTALL)
+
+
+class Column(NamedTuple):
+    """A value to read. A `number` may be rounded to a DOUBLE, an `exact` one or a time may not, and a `code` stands for
+    a category. Where one is missing, its row is left out; or `kept`, with NaN or with the code after all others."""
+
+    sql: str
+    form: Literal["number", "exact", "code"]
+    kept: bool = False
+
+
+class Group(NamedTuple):
+    batches: Batches
+    n_excluded: int
+
+
+@dataclass
+class Rows:
+    """A table as the kernels take it."""
+
+    groups: list[Group]
+    #: Each group's value of `by`, as a struct, or None without it.
+    keys: Arrow | None
+    #: The SQL type of each column, and of the groups as `grp`.
+    types: dict[str, str]
+    #: The Arrow type that each column came in.
+    fetched: dict[str, pa.DataType]
+    whole_weights: bool
+    workers: Workers
+    #: What the codes of each `code` column stand for.
+    categories: dict[str, Arrow] = field(default_factory=dict)
+
+    def restored(self, name: str, values: Array) -> Arrow:
+        """A column's values from their DOUBLEs or codes, in a form that casts to its SQL type."""
+        if name in self.categories:
+            known = np.where(values < len(self.categories[name]), values, np.nan)
+            return self.categories[name].take(arrow.numbers(known, pa.int32()))
+        return arrow.numbers(values, self.fetched[name])
+
+
+def types_of(table: Table, expressions: Sequence[str]) -> list[str]:
+    known = {identifier(name): kind for name, kind in table.types.items()}
+    if others := [sql for sql in expressions if sql not in known]:
+        known |= zip(others, map(str, table.select(", ".join(others)).types), strict=True)
+    return [known[sql] for sql in expressions]
+
+
+@lru_cache
+def _bytes(limit: str) -> int:
+    return int(steps.constant(f"coalesce(TRY(parse_formatted_bytes({literal(limit)})), {2**62})"))
+
+
+def _check_plain_order(table: Table, texts: Sequence[str]) -> None:
+    """Arrow compares text by its bytes, and each of DuckDB's collations breaks one of these comparisons."""
+    tests = (
+        f"cast_to_type({literal(left)}, first({sql})) {right}"
+        for sql in texts
+        for left, right in [("a", "> 'B'"), ("\u00e9", "> 'f'"), ("e\u0301", "< 'f'")]
+    )
+    if texts and not all(table.select(", ".join(tests), "WHERE false").fetchall()[0]):
+        raise Unsuited
+
+
+def _fetch_sql(sql: str, kind: str, form: str) -> str:
+    accepted = {"label": _NUMBER, "number": _NUMBER, "exact": EXACT, "code": _KEY}[form]
+    if form == "exact" and TEMPORAL.fullmatch(kind):
+        return sql
+    if not accepted.fullmatch(kind):
+        raise Unsuited
+    if form in ("label", "code") and kind == "BOOLEAN":
+        return f"{sql}::TINYINT"
+    return (
+        sql if form == "code" or kind == "DOUBLE" or (form == "label" and _WHOLE.fullmatch(kind)) else f"{sql}::DOUBLE"
+    )
+
+
+def _encoded(column: Arrow, workers: Workers) -> tuple[Arrow, Arrow]:
+    """The column as codes, and the values that they stand for."""
+    try:
+        encoded = pa.chunked_array(workers.map(lambda chunk: chunk.dictionary_encode(), column.chunks))
+        encoded = encoded.unify_dictionaries()
+    except pa.ArrowNotImplementedError as error:
+        raise Unsuited from error
+    values = encoded.chunk(0).dictionary
+    if pa.types.is_string_view(values.type):
+        values = values.cast(pa.string())
+    if pa.types.is_floating(values.type):
+        # DuckDB takes the two zeros as one value, and so every NaN.
+        numbers = arrow.values(values)
+        if np.isnan(numbers).any() or np.signbit(numbers[numbers == 0]).any():
+            raise Unsuited
+    return pa.chunked_array([chunk.indices for chunk in encoded.chunks]), values
+
+
+def _filled(array: Arrow, filler: float, dtype: type) -> Array:
+    values, valid = arrow.values(array), arrow.validity(array)
+    return values.astype(dtype, copy=False) if valid is None else np.where(valid, values, dtype(filler))
+
+
+class _Cleaner:
+    """Turns a batch of Arrow columns into its usable rows, and the group codes of the rows that are left out."""
+
+    def __init__(self, columns: Mapping[str, Column], types: Mapping[str, str], categories: Mapping[str, Arrow]):
+        self._columns, self._types, self._categories = columns, types, categories
+
+    def _events(self, batch: Arrow, missing: list[Array]) -> Array:
+        if "label" not in self._types:
+            return np.ones(len(batch), bool)
+        labels = arrow.values(batch["label"])
+        if (valid := arrow.validity(batch["label"])) is not None:
+            labels = np.where(valid, labels, 0)
+            missing.append(~valid)
+        events: Array = labels == 1
+        if np.count_nonzero(events) + np.count_nonzero(labels == 0) < len(labels):
+            raise Unsuited
+        return events
+
+    def _weights(self, batch: Arrow, missing: list[Array]) -> Array:
+        weights = _filled(batch["weight"], 1, np.float64)
+        if not 0 <= weights.min() <= weights.max() <= 1e308:
+            raise Unsuited
+        if (valid := arrow.validity(batch["weight"])) is not None:
+            missing.append(~valid)
+        return weights
+
+    def _values(self, batch: Arrow, name: str, missing: list[Array]) -> Array:
+        column = self._columns[name]
+        if column.form == "code":
+            codes = _filled(batch[name], len(self._categories[name]), np.int32)
+            if batch[name].null_count and not column.kept:
+                missing.append(codes == len(self._categories[name]))
+            return codes
+        values = _filled(batch[name], np.nan, np.float64)
+        large = column.form == "exact" and self._types[name].endswith(("BIGINT", "STAMP", "S"))
+        if large and (np.abs(values) >= 2**53).any():
+            raise Unsuited
+        if not column.kept and np.isnan(values.min()):
+            missing.append(np.isnan(values))
+        return values
+
+    def __call__(self, batch: Arrow) -> tuple[Batch, Batch]:
+        missing: list[Array] = []
+        rows = {"event": self._events(batch, missing)}
+        rows |= {name: self._values(batch, name, missing) for name in self._columns}
+        removed: Array | bool = False
+        if "weight" in self._types:
+            rows["weight"] = self._weights(batch, missing)
+            removed = not rows["weight"].min() and rows["weight"] == 0
+        if not missing and removed is False:
+            return rows, {name: values[:0] for name, values in rows.items()}
+        excluded = np.logical_or.reduce(missing or [np.zeros(len(batch), bool)]) > removed
+        return chosen(rows, np.flatnonzero(~(excluded | removed))), chosen(rows, np.flatnonzero(excluded))
+
+
+def _split(
+    cleaned: Sequence[tuple[Batch, Batch]], keys: Mapping[str, int], workers: Workers, fewest_rows: int
+) -> tuple[list[Group], Array]:
+    """The groups that occur, and their codes. `keys` has the number of codes of each group column."""
+    size = int(np.prod(list(keys.values()), dtype=float))
+    if size > _MOST_GROUPS:
+        raise Unsuited
+
+    def codes(batch: Batch) -> Array:
+        found = np.zeros(len(batch["event"]), np.int32)
+        for name, count in keys.items():
+            found *= count
+            found += batch.pop(name)
+        return found.astype(np.uint8 if size <= 256 else np.uint16)
+
+    coded = workers.map(lambda pair: (codes(pair[0]), np.bincount(codes(pair[1]), minlength=size)), cleaned)
+    counts = np.array(workers.map(lambda pair: np.bincount(pair[0], minlength=size), coded))
+    excluded = np.sum([left_out for _, left_out in coded], axis=0)
+    present = np.flatnonzero(counts.sum(axis=0) + excluded)
+    if len(present) > 64 and counts.sum() < fewest_rows * len(present):
+        raise Unsuited
+
+    starts = (np.cumsum(counts.T) - counts.T.ravel()).reshape(size, -1).T
+    whole = {name: np.empty(counts.sum(), values.dtype) for name, values in cleaned[0][0].items()}
+
+    def scatter(place: int) -> None:
+        order, own = np.argsort(coded[place][0], kind="stable"), counts[place]
+        targets = np.repeat(starts[place] - np.cumsum(own) + own, own) + np.arange(len(order))
+        for name, values in cleaned[place][0].items():
+            whole[name][targets] = values.take(order)
+
+    workers.map(scatter, range(len(cleaned)))
+    spans = zip(starts[0, present], starts[-1, present] + counts[-1, present], excluded[present], strict=True)
+    return [Group(cut([{k: v[a:b] for k, v in whole.items()}], _BATCH), int(n)) for a, b, n in spans], present
+
+
+def _fetch(table: Table, selected: Mapping[str, str]) -> tuple[Arrow, Workers]:
+    """The columns, if they fit under the memory limit. A LIMIT tells that without counting the rows first."""
+    settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
+    [(limit, threads)] = table.con.sql(settings).fetchall()
+    most = min(_bytes(limit) // (_BYTES_A_VALUE * len(selected)), _MOST_COUNTED)
+    listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+    fetched = table.select(listed, f"LIMIT {most}").to_arrow_table(_BATCH)
+    if not 0 < len(fetched) < most:
+        raise Unsuited
+    return fetched, Workers(threads).for_size(len(fetched) * len(selected) // 2)
+
+
+def read(call: Call, columns: Mapping[str, Column], fewest_rows: int) -> Rows:
+    """The call's first table. More than a few groups are taken only if they average `fewest_rows`."""
+    by = group_columns(call)
+    keys = {f"g{place}": Column(sql, "code", kept=True) for place, sql in enumerate(by.values())}
+    columns = {**columns, **keys}
+    wanted: dict[str, tuple[str, str]] = {name: (column.sql, column.form) for name, column in columns.items()}
+    for name, form in [("label", "label"), ("weight", "number")]:
+        if call.expressions.get(name) is not None:
+            wanted[name] = argument_sql(call, name), form
+    types = dict(zip(wanted, types_of(call.source, [sql for sql, _ in wanted.values()]), strict=True))
+    selected = {name: _fetch_sql(sql, types[name], form) for name, (sql, form) in wanted.items()}
+    # A string where a column was meant is an error of the entry step's.
+    if "HUGEINT" in types.get("weight", "") or any(sql.startswith("('") for sql, _ in wanted.values()):
+        raise Unsuited
+    _check_plain_order(call.source, [sql for name, sql in selected.items() if types[name] == "VARCHAR"])
+
+    fetched, workers = _fetch(call.source, selected)
+    arrays, categories = dict(zip(selected, fetched.columns, strict=True)), {}
+    for name in (name for name, column in columns.items() if column.form == "code"):
+        arrays[name], categories[name] = _encoded(arrays[name], workers)
+    batches = (pa.table(arrays) if categories else fetched).to_batches(_BATCH)
+    cleaned = workers.map(_Cleaner(columns, types, categories), filter(len, batches))
+    whole = bool(_WHOLE.fullmatch(types.get("weight", "INTEGER")))
+    if whole and "weight" in types and sum(batch["weight"].sum() for batch, _ in cleaned) >= _MOST_COUNTED:
+        raise Unsuited
+
+    rows = Rows([], None, types, {name: arrays[name].type for name in arrays}, whole, workers, categories)
+    if not keys:
+        rows.groups = [Group([batch for batch, _ in cleaned], length([batch for _, batch in cleaned]))]
+        return rows
+    sizes = {name: len(categories[name]) + 1 for name in keys}
+    rows.groups, present = _split(cleaned, sizes, workers, fewest_rows)
+    if not rows.groups:
+        raise Unsuited
+    codes = np.unravel_index(present, tuple(sizes.values()))
+    rows.keys = pa.StructArray.from_arrays([rows.restored(*pair) for pair in zip(keys, codes, strict=True)], list(by))
+    types["grp"] = "STRUCT(" + ", ".join(f"{identifier(a)} {types[b]}" for a, b in zip(by, keys, strict=True)) + ")"
+    return rows

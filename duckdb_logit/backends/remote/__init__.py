@@ -1,0 +1,116 @@
+"""Summaries by portable SQL, in Spark or PostgreSQL, so that a table is evaluated where it lives."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from ... import steps, summaries
+from ...calls import Call, Engine
+from ...errors import LogitError
+from ...quoting import find_column, literal
+from ...steps import Step, macro
+from ...summaries import Summary
+from .. import Backend
+from .engines import open_remote
+from .queries import constant, interval_of
+from .reading import Reading, read
+
+COVERED = (
+    *("metrics", "association", "auc", "ks", "confusion", "thresholds", "likelihood"),
+    *("woe", "iv", "gains", "psi", "calibration", "hosmer_lemeshow"),
+)
+_WIDEST_GAP = {
+    **dict.fromkeys(["score", "lowest"], "{score}"),
+    **dict.fromkeys(["tp", "fp", "all_events", "all_non_events"], "{count}"),
+    "n_excluded": "BIGINT",
+}
+
+
+def check_covered(call: Call) -> None:
+    if call.name not in COVERED:
+        raise LogitError(
+            f"{call.macro}: this helper needs the table in DuckDB. "
+            f"In Spark and PostgreSQL there are: {', '.join(COVERED)}."
+        )
+    if call.name == "thresholds" and call.options["thresholds"] is None:
+        raise LogitError(f"{call.macro}: a row for every score needs the table in DuckDB. Pass a list of thresholds.")
+    if isinstance(call.expressions.get("threshold"), str):
+        raise LogitError(f"{call.macro}: an expression as threshold needs the table in DuckDB. Pass a number.")
+
+
+def opened(call: Call, con: Engine) -> Call:
+    """The call with each source as a `RemoteTable`."""
+    return replace(call, tables={name: open_remote(call.macro, source, con) for name, source in call.tables.items()})
+
+
+class Remote(Backend):
+    _group_type = steps.UNTYPED
+
+    @cached_property
+    def _reading(self) -> Reading:
+        return read(self.call, self.probabilities)
+
+    def _fetched(self, sql: str, summary: Summary, **constants: object) -> Step:
+        """The rows of a query as a summary. A column that has a constant is not read."""
+        rows = self.call.source.fetch(sql)
+        columns = {name: rows[name] for name in summary if name in rows.column_names}
+        columns |= {name: pa.repeat(value, len(rows)) for name, value in constants.items()}
+        if names := [find_column(text, list(self.call.source.columns)) or text for text in self.call.groups]:
+            keys = [rows[f"g{place}"].combine_chunks() for place in range(len(names))]
+            columns["grp"] = pa.StructArray.from_arrays(keys, names)
+            self._group_type = steps.types_of(pa.table({"grp": columns["grp"]}))["grp"]
+        reading = self._reading
+        kind = "TINYINT" if reading.sql_type == "BOOLEAN" and not reading.rows.keep_missing else reading.sql_type
+        kind = "VARCHAR" if reading.categorical and not pa.types.is_boolean(reading.kind) else kind
+        types = summaries.types(summary, reading.rows.whole_weights, score=kind)
+        return steps.given(pa.table(columns), {"grp": self._group_type} | types)
+
+    def _sums(self, sql: str, summary: Summary) -> Step:
+        return macro("_logit_or_empty", self._fetched(sql, summary))
+
+    def _blocks(self, sql: str) -> Step:
+        return self._fetched(sql, summaries.BLOCKS, non_event_extra=0.0)
+
+    def _blocks_between(self, cuts: object) -> Step:
+        typed = self._reading.typed(f"list_sort(list_distinct(coalesce({literal(cuts)}, [value])), 'ASC')")
+        return self._blocks(self._reading.rows.blocks(stretch=interval_of(typed)))
+
+    def group_names(self) -> Step:
+        return steps.group_names(self._group_type)
+
+    def rank_sums(self, detail: bool, binwidth: float = 0) -> Step:
+        summary = summaries.DETAILED_RANK_SUMS if detail else summaries.RANK_SUMS
+        return self._sums(self._reading.rows.rank_sums(detail), summary)
+
+    def likelihood_sums(self, clip: float) -> Step:
+        return self._sums(self._reading.rows.likelihood_sums(float(clip)), summaries.LIKELIHOOD_SUMS)
+
+    def flagged_sums(self) -> Step:
+        threshold = self.call.expressions["threshold"]
+        return macro("_logit_flagged_blocks", self._blocks_between([threshold]), literal(threshold))
+
+    def ks_blocks(self) -> Step:
+        return macro("_logit_halves", self._fetched(self._reading.rows.widest_gap(), _WIDEST_GAP))
+
+    def threshold_blocks(self, thresholds: Sequence[Any]) -> Step:
+        return self._blocks_between(thresholds)
+
+    def score_blocks(self, bins: int, edges: Sequence[Any] | None, expected: bool) -> Step:
+        return self._blocks(self._reading.rows.buckets(int(bins))) if edges is None else self._blocks_between(edges)
+
+    def value_blocks(self, bins: int, edges: Sequence[Any] | None, special: Sequence[Any] | None) -> Step:
+        if self._reading.categorical and edges is None:
+            return self._blocks(self._reading.rows.blocks(alone="score", categories=True))
+        return self.score_blocks(bins, edges, False)
+
+    def blocks_beside(
+        self, reference: Step, bins: Step, edges: Sequence[Any] | None, special: Sequence[Any] | None
+    ) -> Step:
+        [rule] = steps.records(macro("_logit_reference_cuts", bins, literal(edges)), ["per_value", "cuts"])
+        if not rule["per_value"]:
+            return self._blocks(self._reading.rows.blocks(interval_of(rule["cuts"])))
+        known = ", ".join(map(constant, dict.fromkeys(reference.held["score"].drop_null().to_pylist())))
+        return self._blocks(self._reading.rows.blocks(alone=f"CASE WHEN score IN ({known}) THEN score END"))

@@ -1,0 +1,103 @@
+"""Builds the reduce queries from `reduce.sql`, in DuckDB's dialect."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...quoting import literal
+from .templates import parts
+
+
+def constant(value: object) -> str:
+    """A value from the data, to the last bit."""
+    return f"'{value!r}'::DOUBLE".replace("inf", "infinity") if isinstance(value, float) else literal(value)
+
+
+def interval_of(cuts: Sequence[object], passed: int = 0) -> str:
+    """How many of the sorted cuts the score has reached, as a binary search."""
+    if not cuts:
+        return str(passed)
+    middle = len(cuts) // 2
+    above, below = interval_of(cuts[middle + 1 :], passed + middle + 1), interval_of(cuts[:middle], passed)
+    return f"CASE WHEN score >= {constant(cuts[middle])} THEN {above} ELSE {below} END"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table's rows as the reduce steps read them. Every field but the flags is SQL."""
+
+    table: str
+    groups: Sequence[str]
+    label: str
+    value: str
+    #: The value as a DOUBLE that keeps its order.
+    number: str
+    weight: str
+    whole_weights: bool
+    #: Whether a row with no value is binned as missing, rather than left out.
+    keep_missing: bool = False
+    special: Sequence[object] = ()
+    #: The survey's row, once it is known.
+    scale: Mapping[str, object] | None = None
+
+    @property
+    def group_names(self) -> list[str]:
+        return [f"g{i}" for i in range(len(self.groups) or 1)]
+
+    def part(self, name: str, **fields: object) -> str:
+        count, factor, product = (
+            ("BIGINT", "DECIMAL(19, 0)", "DECIMAL(38, 0)") if self.whole_weights else ["DOUBLE"] * 3
+        )
+        return parts("reduce.sql")[name].format(
+            g=", ".join(self.group_names), count=count, factor=factor, product=product, **fields
+        )
+
+    def query(self, select: str, *steps: str) -> str:
+        """`select`, after the CTEs that read the rows and any further ones."""
+        weight = f"({self.weight})::{'BIGINT' if self.whole_weights else 'DOUBLE'}"
+        names = [*self.group_names, "label", "val", "num", "amount"]
+        values = [*(self.groups or ["0"]), self.label, self.value, self.number, weight]
+        codes = " ".join(
+            f"WHEN score = {constant(code)} THEN {i}" for i, code in enumerate(self.special, 1) if code is not None
+        )
+        rows = self.part(
+            "rows",
+            columns=", ".join(f"{value} AS {name}" for name, value in zip(names, values, strict=True)),
+            table=self.table,
+            code=f"CASE {codes} ELSE 0 END" if codes else "0",
+            kept="TRUE" if self.keep_missing else "score IS NOT NULL",
+        )
+        return f"WITH {', '.join([rows, *steps])} {select}"
+
+    def survey(self) -> str:
+        return self.query(self.part("survey"))
+
+    def cumulative(self) -> str:
+        survey = self.part("survey")
+        if self.scale is not None:
+            known = (f"{constant(self.scale[name])}::DOUBLE AS {name}" for name in ("lowest", "highest", "tiniest"))
+            survey = f"SELECT {', '.join(known)}"
+        logs = {f"log_{x}": self.part("signed_log", x=x) for x in ("num", "lowest", "highest")}
+        return self.part("cumulative", survey=survey, above=self.part("above"), **logs)
+
+    def rank_sums(self, detail: bool) -> str:
+        name = "detailed_rank_sums" if detail else "rank_sums"
+        return self.query(self.part(name, pair_sums=self.part("pair_sums")), self.cumulative())
+
+    def widest_gap(self) -> str:
+        return self.query(self.part("widest_gap", slack=1e-15 if self.whole_weights else 1e-12), self.cumulative())
+
+    def likelihood_sums(self, clip: float) -> str:
+        lowest, highest = math.log(clip) if clip else -math.inf, math.log(1 - clip)
+        return self.query(self.part("likelihood_sums", lowest_log=constant(lowest), highest_log=constant(highest)))
+
+    def blocks(self, stretch: str = "0", alone: str = "0", categories: bool = False) -> str:
+        code = "CASE WHEN code = 0 AND is_missing = 0 THEN -1 ELSE code END" if categories else "code"
+        return self.query(self.part("blocks", source="counted", stretch=stretch, alone=alone, code=code))
+
+    def buckets(self, bins: int) -> str:
+        alone = (
+            f"CASE WHEN bucket <> next_bucket OR cell_rank <= {bins + 1} AND score_rank <= {bins + 1} THEN score END"
+        )
+        select = self.part("blocks", source="buckets", stretch="bucket", alone=alone, code="code")
+        return self.query(select, self.cumulative(), self.part("buckets", bins=bins))

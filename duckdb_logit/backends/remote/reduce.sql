@@ -1,0 +1,239 @@
+-- The reduce steps for other engines, in SQL that sqlglot can write in any dialect. Each `-- part:` is a template.
+-- Calls of scalar macros are expanded in place. {g} is the list of group columns, or one constant without `by`.
+
+-- part: rows
+-- NaN is unequal to itself in some engines and equal to NaN in others, so both are tested.
+given AS (SELECT {columns} FROM {table}),
+
+checked AS (
+    SELECT
+        {g},
+        label,
+        amount,
+        CASE WHEN label IN (0, 1) AND amount > 0 THEN label = 1 END AS is_event,
+        CASE WHEN label IN (0, 1) AND amount > 0 AND num = num AND num <> 'NaN'::DOUBLE THEN val END AS score,
+        CASE WHEN label IN (0, 1) AND amount > 0 AND num = num AND num <> 'NaN'::DOUBLE THEN num END AS num
+    FROM given
+    WHERE amount IS NULL OR amount <> 0
+),
+
+counted AS (
+    SELECT
+        {g},
+        score,
+        num,
+        {code} AS code,
+        CASE WHEN is_event AND {kept} THEN amount ELSE 0 END AS events,
+        CASE WHEN NOT is_event AND {kept} THEN amount ELSE 0 END AS non_events,
+        CASE WHEN is_event IS NOT NULL AND {kept} THEN 0 ELSE 1 END AS n_excluded,
+        CASE WHEN num BETWEEN 0 AND 1 THEN amount * num END AS extra,
+        CASE WHEN score IS NOT NULL AND amount <> FLOOR(amount) THEN 1 ELSE 0 END AS is_fractional
+    FROM checked
+)
+
+-- part: survey
+-- One row: the range of the scores, and an example of each kind of bad value.
+SELECT
+    MIN(CASE WHEN ABS(num) < 'infinity'::DOUBLE THEN num END) AS lowest,
+    MAX(CASE WHEN ABS(num) < 'infinity'::DOUBLE THEN num END) AS highest,
+    MIN(CASE WHEN num <> 0 THEN ABS(num) END) AS tiniest,
+    MIN(CASE WHEN label NOT IN (0, 1) THEN label END) AS bad_label,
+    MIN(CASE WHEN NOT (amount >= 0 AND amount < 'infinity'::DOUBLE) THEN amount END) AS bad_weight,
+    MIN(CASE WHEN num < 0 OR num > 1 THEN num END) AS bad_probability
+FROM checked
+
+-- part: cumulative
+-- Scores are cut into about a thousand cells, evenly in their signed logarithm over the range that they span, so that
+-- tiny, skewed and narrow scores all spread out. Rows are ranked within a cell only: each cell begins with one extra
+-- row that carries the weight of the cells above it.
+survey AS ({survey}),
+
+spread AS (
+    SELECT
+        counted.*,
+        CASE
+            WHEN code > 0 THEN NULL
+            WHEN ABS(num) = 'infinity'::DOUBLE THEN SIGN(num) * 2000
+            WHEN num IS NOT NULL THEN COALESCE(FLOOR(1000 * _logit_ratio(
+                {log_num} - {log_lowest},
+                {log_highest} - {log_lowest}
+            )), 0)
+        END::INTEGER AS cell
+    FROM counted
+    CROSS JOIN survey
+),
+
+cells AS (
+    SELECT {g}, cell, SUM(events) AS events, SUM(non_events) AS non_events, MAX(is_fractional) AS is_fractional
+    FROM spread
+    WHERE cell IS NOT NULL
+    GROUP BY {g}, cell
+),
+
+entries AS (
+    SELECT
+        {g},
+        cell,
+        code,
+        0 AS cell_rank,
+        score,
+        SUM(events) AS events,
+        SUM(non_events) AS non_events,
+        SUM(n_excluded) AS n_excluded,
+        SUM(extra) AS extra,
+        0 AS is_fractional,
+        0 AS all_events,
+        0 AS all_non_events
+    FROM spread
+    GROUP BY {g}, cell, code, score
+    UNION ALL
+    SELECT
+        {g},
+        cell,
+        0,
+        ROW_NUMBER() OVER (PARTITION BY {g} ORDER BY cell DESC),
+        NULL,
+        COALESCE(SUM(events) OVER (PARTITION BY {g} ORDER BY cell DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0),
+        COALESCE(SUM(non_events) OVER (PARTITION BY {g} ORDER BY cell DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0),
+        0,
+        NULL,
+        MAX(is_fractional) OVER (PARTITION BY {g}),
+        SUM(events) OVER (PARTITION BY {g}),
+        SUM(non_events) OVER (PARTITION BY {g})
+    FROM cells
+),
+
+climbed AS (
+    SELECT
+        {g},
+        cell,
+        code,
+        cell_rank AS own_rank,
+        score,
+        events,
+        non_events,
+        n_excluded,
+        extra,
+        SUM(events) OVER {above} AS tp,
+        SUM(non_events) OVER {above} AS fp,
+        MAX(all_events) OVER {above} AS all_events,
+        MAX(all_non_events) OVER {above} AS all_non_events,
+        MAX(is_fractional) OVER {above} AS is_fractional,
+        MAX(cell_rank) OVER {above} AS cell_rank,
+        COUNT(*) OVER {above} - 1 AS score_rank
+    FROM entries
+),
+
+cumulative AS (SELECT * FROM climbed WHERE own_rank = 0)
+
+-- part: signed_log
+SIGN({x}) * (1 + LN(GREATEST(ABS({x}), tiniest)) - LN(tiniest))
+
+-- part: above
+(PARTITION BY {g}, cell ORDER BY cell_rank DESC, score DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)
+
+-- part: pair_sums
+COALESCE(SUM(events), 0)::{count} AS events,
+COALESCE(SUM(non_events), 0)::{count} AS non_events,
+COALESCE(SUM(n_excluded), 0)::BIGINT AS n_excluded,
+COALESCE(SUM(CASE WHEN events > 0 AND non_events > 0 THEN events::{factor} * non_events::{factor} END), 0)::{product} AS tied,
+COALESCE(SUM(CASE WHEN events > 0 THEN events::{factor} * fp::{factor} END), 0)::{product} AS not_concordant
+
+-- part: rank_sums
+SELECT {g}, {pair_sums} FROM cumulative GROUP BY {g}
+
+-- part: detailed_rank_sums
+SELECT
+    {g},
+    {pair_sums},
+    SUM(events * _logit_ratio(tp, tp + fp)) AS precision_sum,
+    MAX(ABS(tp::DOUBLE * all_non_events - fp::DOUBLE * all_events)) AS widest_gap
+FROM cumulative
+GROUP BY {g}
+
+-- part: widest_gap
+-- The best score of each cell, and then of each group. Gaps tie within {slack}, as fractional weights round differently.
+SELECT {g}, score, lowest, tp::{count} AS tp, fp::{count} AS fp, all_events::{count} AS all_events,
+    all_non_events::{count} AS all_non_events, all_excluded::BIGINT AS n_excluded
+FROM (
+    SELECT
+        *,
+        ROW_NUMBER() OVER (PARTITION BY {g} ORDER BY gap DESC NULLS LAST, score DESC NULLS LAST) AS place,
+        MIN(cell_lowest) OVER (PARTITION BY {g}) AS lowest,
+        SUM(n_excluded) OVER (PARTITION BY {g}) AS all_excluded
+    FROM (
+        SELECT
+            *,
+            ROW_NUMBER() OVER (PARTITION BY {g}, cell ORDER BY gap DESC NULLS LAST, score DESC) AS place_in_cell,
+            MIN(score) OVER (PARTITION BY {g}, cell) AS cell_lowest
+        FROM (SELECT *, FLOOR(ABS(_logit_youden(tp, fp, all_events, all_non_events)) / {slack} + 0.5) AS gap FROM cumulative) AS gaps
+    ) AS by_cell
+    WHERE place_in_cell = 1
+) AS by_group
+WHERE place = 1
+
+-- part: blocks
+-- Merges the rows that share a key. Each key is a stretch of scores that the statistic need not look inside.
+SELECT
+    {g},
+    {code} AS code,
+    MIN(score) AS score,
+    SUM(events)::{count} AS events,
+    SUM(non_events)::{count} AS non_events,
+    SUM(n_excluded)::BIGINT AS n_excluded,
+    SUM(extra) AS event_extra,
+    MAX(is_fractional) = 1 AS fractional
+FROM (SELECT *, CASE WHEN score IS NULL THEN 1 ELSE 0 END AS is_missing, {stretch} AS stretch, {alone} AS alone FROM {source}) AS keyed
+GROUP BY {g}, code, is_missing, stretch, alone
+
+-- part: buckets
+-- The last value of each bucket stands alone, as do enough values to tell whether there are more than `bins`.
+-- What is merged then lies inside one bucket, so the binning rule gives the blocks the bins it would give the rows.
+buckets AS (
+    SELECT
+        *,
+        CASE WHEN cell IS NOT NULL THEN _logit_bucket(through - events - non_events, total, {bins}, is_fractional = 1) END AS bucket,
+        CASE WHEN cell IS NOT NULL THEN _logit_bucket(through, total, {bins}, is_fractional = 1) END AS next_bucket
+    FROM (
+        SELECT
+            *,
+            (all_events + all_non_events)::DOUBLE AS total,
+            (all_events + all_non_events - tp - fp + events + non_events)::DOUBLE AS through
+        FROM cumulative
+    ) AS sized
+)
+
+-- part: likelihood_sums
+-- PostgreSQL raises an error where a square underflows.
+SELECT
+    {g},
+    SUM(CASE WHEN is_event AND num IS NOT NULL THEN amount ELSE 0 END)::{count} AS events,
+    SUM(CASE WHEN NOT is_event AND num IS NOT NULL THEN amount ELSE 0 END)::{count} AS non_events,
+    COUNT(*) - COUNT(num) AS n_excluded,
+    SUM(amount * _logit_clamp(log_chance, {lowest_log}, {highest_log})) AS log_likelihood,
+    SUM(CASE WHEN is_event OR p > 1e-100 THEN amount * _logit_squared_error(is_event, p) WHEN p IS NOT NULL THEN 0 END) AS squared_error,
+    SUM(CASE WHEN is_event THEN amount * p END) AS event_scores,
+    SUM(CASE WHEN NOT is_event THEN amount * p END) AS non_event_scores,
+    SUM(CASE WHEN _logit_clamp(log_chance, {lowest_log}, 0) = '-infinity'::DOUBLE THEN 1 ELSE 0 END) AS n_impossible,
+    CASE WHEN MIN(num) < 0 THEN MIN(score) WHEN MAX(num) > 1 THEN MAX(score) END AS outside
+FROM (
+    SELECT *, _logit_log_chance(is_event, p) AS log_chance
+    FROM (SELECT *, CASE WHEN num BETWEEN 0 AND 1 THEN num END AS p FROM checked) AS probabilities
+) AS chances
+GROUP BY {g}
+
+-- part: any_label
+-- A label of unknown type as a number. No one cast takes both booleans and numbers in every engine.
+CASE LOWER({label}::TEXT) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {label}::TEXT END::DOUBLE
+
+-- part: association
+sums AS (SELECT {keys}{pair_sums} FROM cumulative {group_by}),
+
+pair_counts AS (
+    SELECT
+        *,
+        events::{factor} * non_events::{factor} AS pairs,
+        GREATEST(events::{factor} * non_events::{factor} - not_concordant, 0) AS concordant,
+        GREATEST(not_concordant - tied, 0) AS discordant
+    FROM sums
+)

@@ -1,0 +1,56 @@
+"""What a helper was asked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import duckdb
+
+Relation: TypeAlias = duckdb.DuckDBPyRelation
+#: A table name, a path, a relation, or a pandas, Polars, Arrow or Spark frame; or an array of labels.
+Source: TypeAlias = Any
+#: A DuckDB connection; or a SparkSession or psycopg connection, for the helpers that can run there.
+Engine: TypeAlias = Any
+#: A column name, one SQL expression, or a number; or an array, where the source is an array of labels.
+Value: TypeAlias = Any
+By: TypeAlias = Any
+#: A helper's constant options, by the macro's parameter names.
+Options: TypeAlias = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A helper's arguments, by the macro's parameter names. `by` and `weight` apply to the first of the tables."""
+
+    name: str
+    tables: Mapping[str, Source]
+    expressions: Mapping[str, Value]
+    by: By = None
+    options: Options = field(default_factory=dict)
+
+    @property
+    def macro(self) -> str:
+        return f"logit_{self.name}"
+
+    @property
+    def groups(self) -> list[str]:
+        return names(self.by)
+
+    @property
+    def source(self) -> Source:
+        return next(iter(self.tables.values()))
+
+    def on_reference(self) -> "Call":
+        """The same call on its reference table, which has a weight of its own and no groups."""
+        expressions = {"x": self.expressions["x"], "weight": self.expressions["reference_weight"]}
+        return replace(self, tables={"tbl": self.tables["reference_tbl"]}, expressions=expressions, by=None)
+
+
+def names(given: str | Sequence[str] | None) -> list[str]:
+    return [] if given is None else [given] if isinstance(given, str) else list(given)
+
+
+def remote_library(item: object) -> str | None:
+    """Which of pyspark and psycopg the object is from, if either. Neither is imported to tell."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(item).__mro__)
+    return next((package for package in packages if package in ("pyspark", "psycopg")), None)

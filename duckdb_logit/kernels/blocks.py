@@ -1,0 +1,224 @@
+"""Blocks by histogram, then refine: only the cells that can hold a wanted boundary are sorted.
+
+A question is a function that marks, in rising blocks, each one that its answer may lie in or need to see alone. It is
+asked of the cells, and again once the marked cells have been broken into tie groups. Whatever it leaves is merged.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .batches import Array, Batch, Batches, by_class, chosen, joined, length, sample
+from .threads import Workers
+
+#: Up to this many rows, sorting them all is quicker than a histogram.
+SMALL = 16_384
+
+
+class Blocks(NamedTuple):
+    """Stretches of scores, rising. Each runs from its `score` up to the next one's."""
+
+    score: Array
+    #: A row a block: the weight of its non-events and events, then any sums of `extra` over each.
+    sums: Array
+
+    @property
+    def size(self) -> Array:
+        size: Array = self.sums[:, 0] + self.sums[:, 1]
+        return size
+
+    def take(self, places: Array) -> "Blocks":
+        return Blocks(self.score.take(places), self.sums.take(places, axis=0))
+
+    def merged(self, starts: Array) -> "Blocks":
+        """Each block where `starts` is true, with those after it where it is not."""
+        places = np.flatnonzero(starts)
+        return Blocks(self.score.take(places), np.add.reduceat(self.sums, places)) if len(places) else self
+
+
+Question: TypeAlias = Callable[[Blocks], Array]
+
+
+def _sums(batch: Batch, keys: Array, size: int) -> Array:
+    counts = by_class(batch, keys, size)
+    return np.hstack([counts, by_class(batch, keys, size, batch["extra"])]) if "extra" in batch else counts
+
+
+def _changes(ordered: Array) -> Array:
+    changes = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
+    return changes
+
+
+def _concatenated(parts: Sequence[Blocks]) -> Blocks:
+    return Blocks(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def tie_groups(batch: Batch) -> Blocks:
+    """A block for each score."""
+    if "weight" in batch or "extra" in batch:
+        batch = chosen(batch, np.argsort(batch["score"]))
+        starts = _changes(batch["score"])
+        scores = batch["score"][starts]
+        return Blocks(scores, _sums(batch, np.cumsum(starts) - 1, len(scores)))
+    scores, rows = np.unique(batch["score"], return_counts=True)
+    at_events, events = np.unique(batch["score"].take(np.flatnonzero(batch["event"])), return_counts=True)
+    sums = np.zeros((len(scores), 2))
+    sums[np.searchsorted(scores, at_events), 1] = events
+    sums[:, 0] = rows - sums[:, 1]
+    return Blocks(scores, sums)
+
+
+class Grid:
+    """Ordered cells: the leading bits of a score's distance from an origin a little below nearly all the scores."""
+
+    def __init__(self, drawn: Array, cells: int) -> None:
+        values = np.unique(drawn[np.abs(drawn) < 1e300])
+        low, next_low, high = values[[len(values) // 100, len(values) // 20, -1]] if len(values) else np.zeros(3)
+        gap = next_low - low or (high - low) / 20 or 1.0
+        self._origin = low - 2 * gap
+        first, last = np.array([gap / 2, 2 * (high - self._origin) + gap]).view(np.int64).tolist()
+        self._shift = ((last - first) // cells).bit_length()
+        self._first, self._last = first >> self._shift, last >> self._shift
+        self.size = self._last - self._first + 1
+
+    def cells(self, scores: Array) -> Array:
+        with np.errstate(over="ignore"):
+            cells = (scores - self._origin).view(np.int64)
+        cells >>= self._shift
+        cells.clip(self._first, self._last, out=cells)
+        cells -= self._first
+        return cells
+
+    def starts(self, cells: Array) -> Array:
+        """Where the cells begin, to within rounding."""
+        return np.where(cells > 0, ((cells + self._first) << self._shift).view(float) + self._origin, -np.inf)
+
+
+def _with_next(marked: Array) -> Array:
+    """A block stands alone only if the next one's first score is known, and so must the very first be."""
+    starts = marked.copy()
+    starts[1:] |= marked[:-1]
+    starts[:1] = True
+    return starts
+
+
+def blocks(batches: Batches, question: Question, workers: Workers, again: Question | None = None) -> Blocks:
+    """As few blocks as the question needs. `again` replaces it on the tie groups."""
+    rows = length(batches)
+    if rows <= SMALL:
+        found = tie_groups(joined(batches))
+        return found.merged(_with_next((again or question)(found))) if rows else found
+    grid = Grid(sample(batches, 1024), min(8 * int(rows**0.5), 16_384))
+
+    def count(batch: Batch) -> tuple[Array, Array]:
+        cells = grid.cells(batch["score"])
+        return cells.astype(np.uint16), _sums(batch, cells, grid.size)
+
+    cells, counts = zip(*workers.map(count, batches), strict=True)
+    sums = np.sum(counts, axis=0, dtype=float)
+    filled = np.flatnonzero(sums[:, 0] + sums[:, 1])
+    coarse = Blocks(grid.starts(filled), sums[filled])
+    split, wanted = _with_next(question(coarse)), np.zeros(grid.size, bool)
+    wanted[filled] = split
+
+    # Where a few scores hold many rows, they are collapsed batch by batch.
+    picked = workers.map(lambda i: chosen(batches[i], np.flatnonzero(wanted.take(cells[i]))), range(len(batches)))
+    if length(picked) < rows // 10:
+        exact = tie_groups(joined(picked))
+    else:
+        exact = _concatenated(workers.map(tie_groups, picked))
+        exact = exact.take(np.argsort(exact.score))
+        exact = exact.merged(_changes(exact.score))
+
+    whole = np.flatnonzero(~split)
+    order = np.argsort(np.concatenate([grid.cells(exact.score), filled[whole]]), kind="stable")
+    found = _concatenated([exact, coarse.take(whole)]).take(order)
+    return found.merged(_with_next((again or question)(found)) & (order < len(exact.score)))
+
+
+def below_events(found: Blocks) -> Array:
+    """The blocks just below one with events. A best threshold is an event's score, or it could be raised at no loss."""
+    marked: Array = np.append(found.sums[1:, 1] > 0, False)
+    return marked
+
+
+def _passing(size: Array, marks: Array, first: int) -> Array:
+    """The blocks in which a running total reaches any of the marks, to within rounding, and the `first` few."""
+    through, marked = np.cumsum(size), np.zeros(len(size) + 1, np.int64)
+    slack = 1e-9 * through[-1]
+    np.add.at(marked, np.searchsorted(through[:-1], marks - slack), 1)
+    np.add.at(marked, np.searchsorted(through[:-1], marks + slack) + 1, -1)
+    return (np.cumsum(marked[:-1]) > 0) | (np.arange(len(size)) < first)
+
+
+def bucket_ends(bins: int, fractional: bool) -> Question:
+    """The last value of each bucket, and enough others to show whether there are more values than bins."""
+
+    def question(found: Blocks) -> Array:
+        size, buckets = found.size, np.arange(1, bins + 1)
+        each, spare = divmod(size.sum(), bins)
+        ends = buckets * size.sum() / bins if fractional else buckets * each + np.minimum(buckets, spare) - 0.5
+        return _passing(size, ends, bins)
+
+    return question
+
+
+def curve_points(points: int) -> Question:
+    """The scores at which a ROC curve passes each of some equal steps, and enough others to show if it is shorter."""
+
+    def question(found: Blocks) -> Array:
+        totals = found.sums.sum(axis=0)
+        steps = (found.sums / totals).sum(axis=1) if totals.all() else found.size
+        return _passing(steps, np.linspace(0, steps.sum(), points), points)
+
+    return question
+
+
+def widest_gap(found: Blocks) -> Array:
+    """Where passing one class of a block without the other would reach the widest gap between the classes."""
+    totals = found.sums.sum(axis=0)
+    if not totals.all():
+        return np.zeros(len(found.score), bool)
+    non_events, events = found.sums[:, 0] / totals[0], found.sums[:, 1] / totals[1]
+    steps = non_events - events
+    below = np.cumsum(steps) - steps
+    # A running sum of n terms may be out by n roundings.
+    reach = np.abs(below).max() - 1e-12 - 1e-16 * len(steps)
+    marked: Array = np.maximum(below + non_events, events - below) >= reach
+    return marked
+
+
+def beside(cuts: Array) -> Question:
+    """The scores next to each cut on either side, so that it may be compared with them in any type."""
+
+    def question(found: Blocks) -> Array:
+        marked = np.zeros(len(found.score), bool)
+        places = np.searchsorted(np.maximum.accumulate(found.score), cuts)
+        marked.put(places[:, None] + np.arange(-2, 1), True, mode="clip")
+        return marked
+
+    return question
+
+
+def set_aside(batches: Batches, special: Sequence[float], workers: Workers) -> tuple[Batches, Array]:
+    """The rows with an ordinary score, and the weight of each class of the rest: missing, then each special code."""
+
+    def part(batch: Batch) -> tuple[Batch, Array]:
+        sums, scores = np.zeros((1 + len(special), 2)), batch["score"]
+        if not special and not np.isnan(scores.min(initial=0)):
+            return batch, sums
+        ordinary = np.ones(len(scores), bool)
+        for place, matches in enumerate([np.isnan(scores), *(scores == code for code in special)]):
+            rows = chosen(batch, np.flatnonzero(matches & ordinary))
+            sums[place] = np.bincount(rows["event"], rows.get("weight"), 2)
+            ordinary &= ~matches
+        return batch if ordinary.all() else chosen(batch, np.flatnonzero(ordinary)), sums
+
+    kept, sums = zip(*workers.map(part, batches), strict=True)
+    return kept, np.sum(sums, axis=0)
+
+
+def any_fractional(batches: Batches) -> bool:
+    return any("weight" in batch and (batch["weight"] != np.floor(batch["weight"])).any() for batch in batches)

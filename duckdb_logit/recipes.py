@@ -1,0 +1,167 @@
+"""Which summaries and which finish macro each helper uses. Its public macro names the same ones."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from .backends import Backend, Formula, moments_at, names_sql
+from .calls import Options
+from .quoting import literal
+from .steps import Step, macro
+
+#: Asks a backend for something, given the helper's options.
+Asks: TypeAlias = Callable[[Backend, Options], Step | tuple[Step, ...]]
+
+
+class Recipe(NamedTuple):
+    #: Gives the summaries.
+    summaries: Asks
+    #: The finish macro. It takes those, and then the `arguments`: SQL in which `{name}` is an option.
+    finish: str
+    arguments: str = ""
+    #: A call of the macro that checks the options, with '' for its table's name.
+    check: str = ""
+    #: Whether a score must be a probability.
+    probabilities: bool = False
+    output: str = "_logit_output"
+
+
+def _binned(backend: Backend, blocks: Step, o: Options) -> Step:
+    return macro("_logit_bins", backend.caller, blocks, literal(o["bins"]), literal(o.get("edges")))
+
+
+def _value_bins(backend: Backend, o: Options) -> Step:
+    return _binned(backend, backend.value_blocks(o["bins"], o.get("edges"), o["special"]), o)
+
+
+def _score_bins(backend: Backend, o: Options, expected: bool = True) -> Step:
+    return _binned(backend, backend.score_blocks(o["bins"], o.get("edges"), expected), o)
+
+
+def _compared_bins(backend: Backend, o: Options) -> Step:
+    reference = backend.on_reference().value_blocks(o["bins"], o["edges"], o["special"])
+    bins = _binned(backend, reference, o)
+    current = backend.blocks_beside(reference, bins, o["edges"], o["special"])
+    return macro("_logit_compared_bins", bins, current, literal(o["edges"]))
+
+
+def _best_blocks(backend: Backend, o: Options) -> Step:
+    return backend.best_blocks(filled("lower({criterion})", o), filled(_LIMITS, o))
+
+
+def _recalibration(backend: Backend, o: Options) -> tuple[Step, ...]:
+    fits = backend.fits(Formula(["score"], form="log_odds"), None, [[], ["score"]])
+    return _score_bins(backend, o), backend.residual_sums(), fits
+
+
+def _fit(backend: Backend, o: Options) -> Step:
+    return backend.fits(Formula(o["features"], o["categorical"]), o["reference"], [[]])
+
+
+def _nested_fits(backend: Backend, o: Options) -> Step:
+    """The tested features go last, so that where columns are redundant it is they that give way."""
+    tested = o["restrict"] or o["features"]
+    features = sorted(o["features"], key=tested.__contains__)
+    return backend.fits(Formula(features, o["categorical"]), o["reference"], [[], tested])
+
+
+def _score_moments(backend: Backend, o: Options) -> Step:
+    formula = Formula(o["features"] + o["candidates"], o["categorical"], "offset")
+    design = backend.design(formula)
+    terms = backend.terms(design, formula, None)
+    return moments_at(design, macro("_logit_points_at_score", design.extents, terms, literal(o["candidates"])))
+
+
+def _wald_moments(backend: Backend, o: Options) -> Step:
+    formula, model = Formula(o["features"], o["categorical"]), backend.model()
+    design = backend.design(formula)
+    tables = backend.group_names(), design.extents, backend.terms(design, formula, None), model
+    tested = names_sql(o["restrict"] or o["features"])
+    options = names_sql(o["features"]), literal(o["reference"]), tested, literal(o["null_values"])
+    return moments_at(design, macro("_logit_points_at_model", *tables, *options))
+
+
+_LIMITS = "_logit_limits({min_precision}, {min_sensitivity}, {max_flagged_rate})"
+_LEVEL = "_logit_check_level({caller}, '', {level})"
+_BINS = "_logit_check_bins({caller}, '', {bins})"
+_SMOOTHED = "_logit_check_bins({caller}, '', {bins}, {smoothing})"
+_MODEL = "_logit_check_model({caller}, '', {features}, {categorical}, {reference})"
+_RESTRICT = "_logit_check_restrict({caller}, '', {features}, {categorical}, {reference}, {restrict})"
+_MATRICES = "_logit_confusion_output"
+
+RECIPES = {
+    "auc": Recipe(lambda b, o: b.rank_sums(False), "_logit_auc_result"),
+    "association": Recipe(
+        lambda b, o: b.rank_sums(False, o["binwidth"]),
+        "_logit_association_result",
+        "{binwidth} > 0",
+        "_logit_check_binwidth({caller}, '', {binwidth})",
+    ),
+    "average_precision": Recipe(lambda b, o: b.rank_sums(True), "_logit_average_precision_result"),
+    "metrics": Recipe(lambda b, o: (b.rank_sums(True), b.likelihood_sums(0)), "_logit_metrics_result"),
+    "auc_interval": Recipe(lambda b, o: b.rank_sums(True), "_logit_interval_result", "{level}, {baseline}", _LEVEL),
+    "auc_compare": Recipe(lambda b, o: b.pair_sums(), "_logit_compare_result", "{level}", _LEVEL),
+    "ks": Recipe(lambda b, o: b.ks_blocks(), "_logit_ks_result"),
+    "roc": Recipe(
+        lambda b, o: b.roc_blocks(o["points"]),
+        "_logit_thinned_roc_result",
+        "{points}",
+        "_logit_check_points('', {points})",
+    ),
+    "confusion": Recipe(lambda b, o: b.flagged_sums(), "_logit_flagged_matrix", output=_MATRICES),
+    "thresholds": Recipe(
+        lambda b, o: b.threshold_blocks(o["thresholds"]), "_logit_matrices_at", "{thresholds}", output=_MATRICES
+    ),
+    "best_threshold": Recipe(
+        _best_blocks,
+        "_logit_best_matrix",
+        "lower({criterion}), " + _LIMITS,
+        "_logit_check_criterion('', {criterion}, {min_precision}, {min_sensitivity}, {max_flagged_rate})",
+        output=_MATRICES,
+    ),
+    "likelihood": Recipe(
+        lambda b, o: b.likelihood_sums(o["clip"]),
+        "_logit_likelihood_result",
+        "{parameters}",
+        "_logit_check_likelihood('', {parameters}, {clip})",
+        probabilities=True,
+    ),
+    "lr_test": Recipe(lambda b, o: b.ratio_sums(), "_logit_lr_result", "{df}", "_logit_check_df('', {df})"),
+    "edges": Recipe(_value_bins, "_logit_edges_result", "", _BINS),
+    "woe": Recipe(_value_bins, "_logit_woe_result", "{smoothing}", _SMOOTHED),
+    "iv": Recipe(_value_bins, "_logit_iv_result", "{smoothing}", _SMOOTHED),
+    "gains": Recipe(lambda b, o: _score_bins(b, o, expected=False), "_logit_gains_result", "", _BINS),
+    "psi": Recipe(_compared_bins, "_logit_psi_result", "{smoothing}", _SMOOTHED),
+    "psi_bins": Recipe(_compared_bins, "_logit_psi_bins_result", "{smoothing}", _SMOOTHED),
+    "screen": Recipe(
+        lambda b, o: b.feature_blocks(o["features"], o["bins"], o["special"]),
+        "_logit_screen_result",
+        "{features}, {bins}, {smoothing}",
+        "_logit_check_screen('', {features}, {bins}, {smoothing})",
+    ),
+    "calibration": Recipe(_score_bins, "_logit_calibration_result", "", _BINS, probabilities=True),
+    "hosmer_lemeshow": Recipe(_score_bins, "_logit_hosmer_lemeshow_result", "", _BINS, probabilities=True),
+    "calibration_test": Recipe(_recalibration, "_logit_calibration_test_result", "", _BINS, probabilities=True),
+    "grade_test": Recipe(lambda b, o: b.grade_sums(), "_logit_grade_result", probabilities=True),
+    "regression": Recipe(_fit, "_logit_regression_result", "{level}", f"{_LEVEL} || {_MODEL}"),
+    "tests": Recipe(_nested_fits, "_logit_tests_result", "", _RESTRICT),
+    "effect_tests": Recipe(_fit, "_logit_effect_tests_result", "{features}", _MODEL),
+    "score_test": Recipe(
+        _score_moments,
+        "_logit_score_test_result",
+        "{features}::VARCHAR[], {candidates}",
+        "_logit_check_candidates('', {features}, {candidates}, {categorical}, {reference})",
+    ),
+    "wald_test": Recipe(_wald_moments, "_logit_wald_test_result", "", _RESTRICT),
+}
+
+
+def filled(sql: str, options: Options) -> str:
+    return sql.format_map({name: literal(value) for name, value in options.items() if f"{{{name}}}" in sql})
+
+
+def is_lazy(name: str, options: Options) -> bool:
+    """Whether a helper's result grows with the table. It then stays a call of its public macro."""
+    bounded_by = {"roc": "points", "thresholds": "thresholds", "counts": "binwidth"}.get(name)
+    if bounded_by is None:
+        return name == "predictions"
+    return options[bounded_by] is None or (name == "counts" and options[bounded_by] == 0)

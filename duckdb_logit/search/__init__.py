@@ -1,0 +1,1 @@
+"""Searches that ask a backend for one summary after another."""

@@ -1,0 +1,1 @@
+"""From whatever users pass to a table that DuckDB can read, on the right connection."""

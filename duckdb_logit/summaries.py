@@ -1,0 +1,96 @@
+"""The summaries: small tables, and all that passes between a backend and a finish macro.
+
+Each also has `grp`, the group, which is an untyped NULL without `by`. A count is a sum of weights, in their own type.
+Rows that are left out are counted in `n_excluded`, unweighted. A summary of one row a group has its row on empty
+input too, where there is no `by`.
+"""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+#: Each column's SQL type, or a name in braces for one that depends on the call: `count` is BIGINT or DOUBLE, `product`
+#: is HUGEINT or DOUBLE, and the others are the types of those arguments.
+Summary: TypeAlias = Mapping[str, str]
+
+_CLASSES = {"events": "{count}", "non_events": "{count}", "n_excluded": "BIGINT"}
+
+#: One row a group, over its pairs of an event and a non-event. A tied pair is `not_concordant` too.
+RANK_SUMS = _CLASSES | {"tied": "{product}", "not_concordant": "{product}"}
+
+#: The same in detail. `precision_sum` adds up the precision at each event's score. `widest_gap` is KS times the pairs.
+#: The squares are, over each class, of the other's weight on the wrong side of a row, with ties counting half.
+DETAILED_RANK_SUMS = RANK_SUMS | dict.fromkeys(
+    ["precision_sum", "widest_gap", "event_squares", "non_event_squares"], "DOUBLE"
+)
+
+#: One row a group: the pairs that each of two scores gets wrong, with ties counting half, and over each class the
+#: squared difference between a row's two placements.
+PAIR_SUMS = _CLASSES | dict.fromkeys(["wrong_a", "wrong_b", "event_squares", "non_event_squares"], "DOUBLE")
+
+#: One row a group: weighted sums over its rows, which are NULL without any. `n_impossible` counts the rows whose
+#: outcome had a probability of 0. `outside` holds a score that is no probability, and the sums are then meaningless.
+LIKELIHOOD_SUMS = (
+    _CLASSES
+    | dict.fromkeys(["log_likelihood", "squared_error", "event_scores", "non_event_scores"], "DOUBLE")
+    | {"n_impossible": "BIGINT", "outside": "{score}"}
+)
+
+#: One row a group: the log-likelihood that the full model has over the restricted one.
+RATIO_SUMS = _CLASSES | {"gain": "DOUBLE", "n_impossible": "BIGINT"}
+
+#: One row a group: the events and non-events at or above its threshold.
+FLAGGED_SUMS = _CLASSES | {"tp": "{count}", "fp": "{count}", "threshold": "{threshold}"}
+
+#: One row a group: Spiegelhalter's sum of residuals, and its variance.
+RESIDUAL_SUMS = {"residual": "DOUBLE", "variance": "DOUBLE", "n_impossible": "BIGINT"}
+
+#: One row for each group and grade. `expected` is the weighted sum of the scores.
+GRADE_SUMS = {"grade": "{grade}"} | _CLASSES | {"expected": "DOUBLE"}
+
+#: One row for each group and stretch of scores, which runs from its `score` up to the next block's. A backend may merge
+#: neighbours wherever that cannot change the answer that the blocks were asked for. The NULL score holds the missing
+#: values and `n_excluded`. `code` is 0 for ordinary values, -1 for a category and 1, 2, ... for the special codes.
+#: `fractional` is true in some block if an ordinary row's weight is not whole. The extras are each class's weighted sum
+#: of a further value: the score, or the cost of a mistake.
+BLOCKS = (
+    {"score": "{score}", "code": "INTEGER"}
+    | _CLASSES
+    | {"fractional": "BOOLEAN", "event_extra": "DOUBLE", "non_event_extra": "DOUBLE"}
+)
+
+#: One row a group of a screen. Its features are numbered from one past `base`.
+SCREENED_GROUPS = _CLASSES | {"base": "INTEGER"}
+
+#: Blocks whose `grp` is a feature's number, and whose score is any DOUBLE with that feature's order and ties. A block
+#: of text has its unweighted rows, and the number of values in it.
+FEATURE_BLOCKS = BLOCKS | {"score": "DOUBLE", "n_rows": "BIGINT", "levels": "INTEGER"}
+
+#: One row a group of a model: its usable rows, whether any has an offset, and the range and mean of each numeric
+#: feature. A backend may add columns of its own, which come back to it in each point's model.
+EXTENTS = (
+    _CLASSES
+    | {"n_rows": "BIGINT", "event_rows": "BIGINT", "shifted": "BOOLEAN"}
+    | dict.fromkeys(["lows", "highs", "centres"], "DOUBLE[]")
+)
+
+#: One row for each group and level: its feature's `place` among the categorical ones, a `key` by which the backend
+#: knows it, its text, and a key that sorts in its order.
+LEVELS = {"place": "INTEGER", "key": "UBIGINT", "level": "VARCHAR", "sort_key": "BLOB"}
+
+#: One row for each point, by its model's id and with no `grp`. The matrix is held as `sql/0_matrix.sql` describes.
+MOMENTS = {"id": "INTEGER", "log_likelihood": "DOUBLE", "information": "DOUBLE[]"}
+
+#: Where a search ended, with no `grp`. `status` is 'converged', 'separated' or 'stalled'. `free` lists the slots that
+#: were not redundant, `beta` is for the features less their `centres`, and `step` is the last one taken. Beside their
+#: models, these are the fits.
+SOLUTIONS = (
+    MOMENTS
+    | {"status": "VARCHAR", "free": "BIGINT[]"}
+    | dict.fromkeys(["centres", "beta", "step", "swept"], "DOUBLE[]")
+)
+
+
+def types(summary: Summary, whole: bool = True, **given: str) -> dict[str, str]:
+    """The summary's SQL types, for whole or fractional weights and the given arguments' types."""
+    count, product = ("BIGINT", "HUGEINT") if whole else ("DOUBLE", "DOUBLE")
+    return {name: kind.format(count=count, product=product, **given) for name, kind in summary.items()}

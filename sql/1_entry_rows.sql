@@ -1,0 +1,158 @@
+-- The boundary with the user's table. Only these macros see its name and the user's expressions.
+--
+-- Private table macros take the names of CTEs. A name handed to another macro starts with `_logit_`, so that it
+-- captures neither a user's table nor a CTE of the macro that receives it.
+
+-- An argument with no alias keeps its text as its column name, which shows a string where a column was meant.
+CREATE OR REPLACE MACRO _logit_quoted(caller, argument, written) AS
+error(format(
+    '{}: {} must be a column or an expression, but found the string {}. '
+    'Remove the quotes, and join columns with struct_pack(a, b).',
+    caller, argument, written
+));
+
+-- For an argument that may rightly be text.
+CREATE OR REPLACE MACRO _logit_unquoted(caller, argument, arguments, value) AS
+CASE
+    WHEN
+        regexp_matches(typeof(arguments), ', "''.*''" VARCHAR')
+        THEN _logit_quoted(caller, argument, concat('''', value, ''''))
+    ELSE true
+END;
+
+-- Names and checks the user's expressions, once.
+-- Columns: grp, event, value, weight, extra, and `arguments`, whose type alone carries what the user wrote.
+CREATE OR REPLACE MACRO _logit_entry(caller, tbl, label_arg, value_arg, by_arg, weight_arg, extra_arg) AS TABLE
+    SELECT
+        grp,
+        _logit_event(caller, label) AS event,
+        value,
+        weight,
+        extra,
+        arguments
+    FROM (
+        SELECT
+            #1 AS grp,
+            #2 AS label,
+            _logit_unboxed(#3) AS value,
+            #4 AS extra,
+            _logit_weight_type(caller, #5) AS weight,
+            cast_to_type(NULL, _logit_written) AS arguments
+        FROM
+            (SELECT by_arg, label_arg, value_arg, extra_arg, coalesce(weight_arg) FROM query_table(tbl)
+            ) AS _logit_written
+    )
+    WHERE _logit_unweighted(arguments) OR _logit_non_negative(caller, 'weight', weight) IS DISTINCT FROM 0;
+
+-- Scored rows. A row that is left out has a NULL score, so that the first GROUP BY counts it at no extra cost.
+-- `number` and `code` place the row in a cell of a histogram.
+CREATE OR REPLACE MACRO _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg := NULL) AS TABLE
+    SELECT
+        grp,
+        event,
+        CASE WHEN event IS NOT NULL AND weight IS NOT NULL AND NOT isnan(given::DOUBLE) THEN given END AS score,
+        weight,
+        extra,
+        arguments,
+        score::DOUBLE AS number,
+        0 AS code
+    FROM (
+        SELECT
+            *,
+            _logit_numeric(caller, 'score', value) AS given
+        FROM _logit_entry(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg)
+    );
+
+-- Scored rows, with an error for a score that is no probability.
+CREATE OR REPLACE MACRO _logit_probabilities(
+    caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg := NULL
+) AS TABLE
+    SELECT * FROM _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg, extra_arg)
+    WHERE CASE WHEN number < 0 OR number > 1 THEN _logit_not_probability(caller, 'score', score) ELSE true END;
+
+-- Rows with two scores, as `score` and `extra`. A row that lacks either is left out.
+CREATE OR REPLACE MACRO _logit_paired(
+    caller, tbl, label_arg, first_arg, second_name, second_arg, by_arg, weight_arg
+) AS TABLE
+    SELECT
+        * REPLACE (
+            CASE WHEN NOT isnan(second::DOUBLE) THEN score END AS score,
+            CASE WHEN score IS NOT NULL AND NOT isnan(second::DOUBLE) THEN second END AS extra
+        )
+    FROM (
+        SELECT *, _logit_numeric(caller, second_name, extra) AS second
+        FROM _logit_scored(caller, tbl, label_arg, first_arg, by_arg, weight_arg, second_arg)
+    );
+
+-- Rows with each score moved down to the edge of its bin, or just inside it where the edge rounds into the bin below.
+CREATE OR REPLACE MACRO _logit_floored(source, width) AS TABLE
+    SELECT
+        * REPLACE (
+            CASE
+                WHEN floor(bin * width / width) < bin THEN nextafter(bin * width, 'infinity'::DOUBLE) ELSE bin * width
+            END AS score
+        )
+    FROM (SELECT *, floor(number / width) AS bin FROM query_table(source));
+
+-- The special codes in x's type. A code that the type cannot hold becomes NULL, and so matches nothing.
+CREATE OR REPLACE MACRO _logit_special_values(x, special) AS
+list_transform(special, lambda _logit_code: CASE
+    WHEN TRY(cast_to_type(_logit_code, x)::FLOAT) IS NOT DISTINCT FROM TRY_CAST(_logit_code AS FLOAT)
+        THEN TRY(cast_to_type(_logit_code, x))
+END);
+
+CREATE OR REPLACE MACRO _logit_special_code(x, special) AS
+CASE WHEN special IS NOT NULL AND x IS NOT NULL THEN list_position(_logit_special_values(x, special), x) END;
+
+-- Rows with a value to bin, as `score`. A missing value is a NULL score; a row that is left out has a NULL event too.
+CREATE OR REPLACE MACRO _logit_binnable(caller, tbl, label_arg, x_arg, by_arg, weight_arg, special) AS TABLE
+    SELECT
+        grp,
+        CASE WHEN weight IS NOT NULL THEN event END AS event,
+        score,
+        weight,
+        extra,
+        arguments,
+        CASE
+            WHEN _logit_is_categorical(score) OR _logit_special_code(score, special) IS NOT NULL THEN 'NaN' ELSE
+                _logit_number(score)
+        END AS number,
+        coalesce(_logit_special_code(score, special), -_logit_is_categorical(score)::INTEGER) AS code
+    FROM (
+        SELECT
+            *,
+            CASE WHEN event IS NOT NULL AND weight IS NOT NULL AND NOT _logit_is_missing(value) THEN value END AS score
+        FROM _logit_entry(caller, tbl, label_arg, x_arg, by_arg, weight_arg, NULL::DOUBLE)
+        WHERE _logit_unquoted(caller, 'x', arguments, value)
+    );
+
+-- Scored rows whose `extra` holds the features.
+CREATE OR REPLACE MACRO _logit_with_features(caller, tbl, label_arg, score_arg, features, by_arg, weight_arg) AS TABLE
+    SELECT * FROM _logit_scored(caller, tbl, label_arg, score_arg, by_arg, weight_arg, struct_pack(*COLUMNS(features)));
+
+-- The score test's rows, with each probability as log-odds, infinite at 0 and 1.
+CREATE OR REPLACE MACRO _logit_with_shifts(source) AS TABLE
+    SELECT * REPLACE (_logit_ln(p) - _logit_ln(1 - p) AS score)
+    FROM (SELECT *, _logit_probability('logit_score_test', 'score', score) AS p FROM query_table(source));
+
+-- The score's log-odds as both the offset and the one feature. A score of 0 or 1 that came true says nothing of either.
+CREATE OR REPLACE MACRO _logit_on_log_odds(source) AS TABLE
+    SELECT * REPLACE (log_odds AS score, { 'score': log_odds } AS extra)
+    FROM (
+        SELECT *, CASE WHEN number > 0 AND number < 1 THEN ln(number / (1 - number)) END AS log_odds
+        FROM query_table(source)
+    );
+
+-- One row an observation: grp, event, weight, shift (an offset to the log-odds), x1, x2, ... for the numeric features,
+-- c1, c2, ... for the categorical ones, and `usable`.
+CREATE OR REPLACE MACRO _logit_design(caller, source, numeric, categorical) AS TABLE
+    SELECT * FROM query(concat(
+        'SELECT *, coalesce(shift IS NOT NULL AND NOT isnan(checksum)',
+        _logit_each(categorical, ' AND NOT _logit_is_missing(c{0})'),
+        ', false) AS usable ',
+        'FROM (SELECT *, 0e0', _logit_each(numeric, ' + abs(x{0})'), ' AS checksum ',
+        'FROM (SELECT grp, event, weight, score::DOUBLE AS shift',
+        _logit_each(numeric, concat(', _logit_feature_number(''', caller, ''', {2}, extra.{1}) AS x{0}')),
+        _logit_each(categorical, ', extra.{1} AS c{0}'),
+        ' FROM ', source, '))'
+    ));

@@ -1,0 +1,130 @@
+-- Ranking by one window over the rows, for scores that are mostly distinct.
+
+-- Adds to each row, from the highest score down: its `place`, the `share` of the rows at or above it, and the sums of
+-- `amount` at or above it and at it. Only those that are read are computed. A constant partition would cost a quarter.
+CREATE OR REPLACE MACRO _logit_ranked(source) AS TABLE
+    SELECT
+        *,
+        CASE WHEN _logit_ungrouped(grp) THEN rank() OVER whole ELSE rank() OVER grouped END AS place,
+        CASE WHEN _logit_ungrouped(grp) THEN cume_dist() OVER whole ELSE cume_dist() OVER grouped END AS share,
+        sum(amount) OVER grouped AS amount_through,
+        sum(amount) OVER (grouped RANGE CURRENT ROW) AS amount_tied
+    FROM query_table(source)
+    WINDOW whole AS (ORDER BY score DESC), grouped AS (PARTITION BY grp ORDER BY score DESC);
+
+-- One row an event. `through` is what lies at or above it and `peers` what ties with it: the non-events' weight, or
+-- without weights all the rows, which ranks give with no running sum.
+CREATE OR REPLACE MACRO _logit_sorted_events(source, classes) AS TABLE
+    WITH _logit_to_rank AS (
+        SELECT grp, event, score, weight, weight * (NOT event)::TINYINT AS amount, arguments
+        FROM query_table(source)
+        WHERE score IS NOT NULL
+    )
+
+    SELECT
+        r.grp,
+        score,
+        arguments,
+        t.events AS all_events,
+        t.non_events AS all_non_events,
+        CASE WHEN _logit_unweighted(arguments) THEN 1 ELSE weight END AS amount,
+        CASE
+            WHEN _logit_unweighted(arguments) THEN (share * (t.events + t.non_events))::BIGINT
+            ELSE cast_to_type(amount_through, weight)
+        END AS through,
+        CASE WHEN _logit_unweighted(arguments) THEN through - place + 1 ELSE cast_to_type(amount_tied, weight) END
+            AS peers
+    FROM _logit_ranked('_logit_to_rank') AS r
+    INNER JOIN query_table(classes) AS t ON _logit_same_group(r.grp, t.grp)
+    WHERE event;
+
+-- Pair counts need no second sort. Without weights they include the events' pairs among themselves: `own`, the square
+-- of each tie group's events, is taken off here, and the square of all the events by the caller.
+CREATE OR REPLACE MACRO _logit_sorted_pairs(sorted) AS TABLE
+    SELECT grp, seen, top, tied - own AS tied, 2 * outranked - own AS outranked
+    FROM (
+        SELECT
+            grp,
+            CASE WHEN _logit_unweighted(arguments) AND peers > 1 THEN through END AS tie,
+            sum(amount) AS seen,
+            max(score) AS top,
+            _logit_unweighted(first(arguments))::INTEGER * seen * CASE WHEN tie > 0 THEN seen ELSE 1 END AS own,
+            CASE WHEN _logit_unweighted(first(arguments)) THEN sum(peers) ELSE sum(_logit_times(amount, peers)) END
+                AS tied,
+            CASE WHEN _logit_unweighted(first(arguments)) THEN sum(through) ELSE sum(_logit_times(amount, through)) END
+                AS outranked
+        FROM query_table(sorted)
+        GROUP BY grp, tie
+    );
+
+-- The events with the cumulative counts of their tie groups, by a second sort of the events alone.
+CREATE OR REPLACE MACRO _logit_sorted_counts(sorted) AS TABLE
+    SELECT
+        grp,
+        score AS top,
+        amount,
+        all_events,
+        all_non_events,
+        CASE WHEN _logit_unweighted(arguments) THEN (share * all_events)::BIGINT ELSE amount_through::DOUBLE END AS tp,
+        CASE WHEN _logit_unweighted(arguments) THEN tp - place + 1 ELSE amount_tied::DOUBLE END AS events,
+        CASE WHEN _logit_unweighted(arguments) THEN through - tp::BIGINT ELSE through END AS fp,
+        CASE WHEN _logit_unweighted(arguments) THEN peers - events::BIGINT ELSE peers END AS non_events
+    FROM _logit_ranked(sorted);
+
+-- Cumulative counts of one group without weights. Rows are sorted as they come, and the last of each score is kept. That saves the
+-- GROUP BY, and one of the two running sums, which do not spill.
+CREATE OR REPLACE MACRO _logit_cumulative_rows(source) AS TABLE
+    SELECT
+        grp,
+        score,
+        depth,
+        tp,
+        depth - unscored - tp AS fp,
+        all_events - tp AS fn,
+        scored - all_events - fp AS tn,
+        all_events,
+        scored - all_events AS all_non_events,
+        unscored - 1 AS all_excluded
+    FROM (
+        SELECT
+            grp,
+            score,
+            row_number() OVER above AS depth,
+            (sum(events) OVER above)::BIGINT AS tp,
+            (sum(events) OVER whole)::BIGINT AS all_events,
+            count(score) OVER whole AS scored,
+            count(*) OVER whole - scored AS unscored
+        FROM (
+            SELECT grp, score, (event AND score IS NOT NULL)::TINYINT AS events FROM query_table(source)
+            UNION ALL
+            SELECT NULL, NULL, 0::TINYINT
+        )
+        -- A window with no partition at all needs more memory.
+        WINDOW
+            above AS (PARTITION BY grp ORDER BY score DESC NULLS FIRST ROWS UNBOUNDED PRECEDING),
+            whole AS (
+                PARTITION BY grp
+                ORDER BY score DESC NULLS FIRST ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+            )
+        -- Without rows this drops the row for flagging nobody too.
+        QUALIFY score IS DISTINCT FROM lead(score) OVER above
+    );
+
+CREATE OR REPLACE MACRO _logit_every_score(source) AS TABLE
+    WITH route AS MATERIALIZED (
+        SELECT
+            NOT repeats AND _logit_ungrouped((SELECT grp FROM query_table(source)))
+            AND _logit_unweighted((SELECT arguments FROM query_table(source))) AS by_row
+        FROM _logit_route(source)
+    ),
+
+    _logit_to_collapse AS (SELECT s.* FROM query_table(source) AS s, route WHERE NOT route.by_row),
+
+    _logit_to_sort AS (SELECT s.* FROM query_table(source) AS s, route WHERE route.by_row),
+
+    _logit_collapsed AS MATERIALIZED (SELECT * FROM _logit_tie_groups('_logit_to_collapse'))
+
+    SELECT l.* FROM _logit_with_nobody('_logit_collapsed') AS l, route
+    WHERE NOT route.by_row
+    UNION ALL BY NAME
+    SELECT * FROM _logit_cumulative_rows('_logit_to_sort');

@@ -1,0 +1,130 @@
+-- Blocks that keep apart the thresholds of a curve, of a list, or of a search for the best.
+
+-- A cell can hold the widest gap only if flagging one of its classes without the other would reach the widest so far.
+CREATE OR REPLACE MACRO _logit_ks_cells(cells) AS TABLE
+    SELECT
+        *,
+        greatest(gap + _logit_ratio(non_events, all_non_events), _logit_ratio(events, all_events) - gap)
+        >= max(abs(gap)) OVER (PARTITION BY grp) - 1e-12 AS split
+    FROM (SELECT *, _logit_youden(tp, fp, all_events, all_non_events) AS gap FROM _logit_cumulative(cells));
+
+CREATE OR REPLACE MACRO _logit_ks_blocks(source) AS TABLE
+    WITH _logit_coarse AS (SELECT * FROM _logit_cells(source, 11)),
+
+    _logit_marked AS MATERIALIZED (SELECT * FROM _logit_ks_cells('_logit_coarse'))
+
+    SELECT * FROM _logit_refine('logit_ks', source, '_logit_marked');
+
+-- Whether a block is a point of the thinned curve, or a cell holds one. A short curve is kept whole.
+CREATE OR REPLACE MACRO _logit_roc_cells(cells, points) AS TABLE
+    SELECT
+        *,
+        _logit_roc_passes_mark(r, points) OR count(score) OVER (PARTITION BY grp) < points AS split
+    FROM _logit_cumulative(cells) AS r;
+
+CREATE OR REPLACE MACRO _logit_roc_blocks(source, points) AS TABLE
+    WITH _logit_coarse AS (SELECT * FROM _logit_cells(source, 14)),
+
+    _logit_marked AS MATERIALIZED (SELECT * FROM _logit_roc_cells('_logit_coarse', points))
+
+    SELECT * FROM _logit_refine('logit_roc', source, '_logit_marked');
+
+CREATE OR REPLACE MACRO _logit_cuts(source, given) AS TABLE
+    SELECT DISTINCT
+        _logit_threshold('logit_thresholds', cut, cast_to_type(NULL, (SELECT score FROM query_table(source)))) AS cut
+    FROM (SELECT _logit_numeric('logit_thresholds', 'thresholds', item) AS cut FROM (SELECT unnest(given) AS item));
+
+-- Blocks that none of the `thresholds` falls inside, in the type that the two are compared in.
+CREATE OR REPLACE MACRO _logit_threshold_blocks(source, thresholds) AS TABLE
+    WITH cuts AS MATERIALIZED (SELECT * FROM _logit_cuts(source, thresholds)),
+
+    _logit_compared AS NOT MATERIALIZED (
+        SELECT * REPLACE (compared AS score, compared::DOUBLE AS number)
+        FROM (SELECT *, cast_to_type(score, (SELECT cut FROM cuts)) AS compared FROM query_table(source))
+    ),
+
+    _logit_coarse AS MATERIALIZED (SELECT * FROM _logit_cells('_logit_compared', 12)),
+
+    _logit_marked AS MATERIALIZED (
+        SELECT b.*, c.cut <= b.highest AS split
+        FROM _logit_coarse AS b
+        ASOF LEFT JOIN cuts AS c ON b.score < c.cut
+    )
+
+    SELECT * FROM _logit_refine('logit_thresholds', '_logit_compared', '_logit_marked');
+
+-- Whether both costs were left at 1. They are then never summed.
+CREATE OR REPLACE MACRO _logit_unit_costs(source) AS
+contains(typeof((SELECT arguments FROM query_table(source))), '(fp := 1, fn := 1)');
+
+-- Adds to cumulative counts the cost of each threshold, and its merit where it meets the constraints.
+CREATE OR REPLACE MACRO _logit_merits(counts, criterion, limits) AS TABLE
+    SELECT
+        *,
+        CASE
+            WHEN _logit_allowed(limits, tp, fp, tp + fp, all_events, all_non_events)
+                THEN _logit_merit(criterion, tp, fp, fn, tn, cost)
+        END AS merit
+    FROM (
+        SELECT *, coalesce(false_alarms, 0) + _logit_rest(coalesce(at_stake, 0), coalesce(caught, 0)) AS cost
+        FROM (
+            SELECT
+                *,
+                sum(non_event_extra) OVER above AS false_alarms,
+                sum(event_extra) OVER above AS caught,
+                sum(event_extra) OVER (above RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS at_stake
+            FROM query_table(counts)
+            WINDOW above AS (PARTITION BY grp ORDER BY score DESC NULLS FIRST)
+        )
+    );
+
+-- The most that a cell can offer is to flag its events and none of its non-events.
+CREATE OR REPLACE MACRO _logit_promising_cells(cells, criterion, limits) AS TABLE
+    WITH _logit_cell_counts AS (SELECT * FROM _logit_cumulative(cells))
+
+    SELECT
+        *,
+        _logit_allowed(limits, tp, fp - non_events, tp + fp - events - non_events, all_events, all_non_events)
+        AND coalesce(bound + 1e-12 * (1 + abs(bound)) >= max(merit) OVER (PARTITION BY grp), bound IS NOT NULL) AS split
+    FROM (
+        SELECT *, _logit_merit(criterion, tp, fp - non_events, fn, tn + non_events, cost - non_event_extra) AS bound
+        FROM _logit_merits('_logit_cell_counts', criterion, limits)
+    );
+
+-- Blocks that keep the best threshold apart, with the cost of getting each class wrong as its `extra`.
+CREATE OR REPLACE MACRO _logit_best_blocks(source, criterion, limits) AS TABLE
+    WITH _logit_costed AS NOT MATERIALIZED (
+        SELECT
+            * REPLACE (
+                CASE
+                    WHEN score IS NULL THEN 0
+                    WHEN event THEN _logit_cost('fn_cost', extra.fn)
+                    ELSE _logit_cost('fp_cost', extra.fp)
+                END AS extra
+            )
+        FROM query_table(source)
+    ),
+
+    _logit_coarse AS (
+        SELECT
+            * REPLACE (
+                if(_logit_unit_costs(source), events, event_extra) AS event_extra,
+                if(_logit_unit_costs(source), non_events, non_event_extra) AS non_event_extra
+            )
+        FROM _logit_cells('_logit_costed', 12)
+    ),
+
+    _logit_marked AS MATERIALIZED (SELECT * FROM _logit_promising_cells('_logit_coarse', criterion, limits))
+
+    SELECT * FROM _logit_refine('logit_best_threshold', '_logit_costed', '_logit_marked');
+
+-- Blocks from the one score of each group at which another engine found the widest gap, with its cumulative counts and
+-- the group's `lowest` score.
+CREATE OR REPLACE MACRO _logit_halves(found) AS TABLE
+    SELECT grp, NULL AS score, 0 AS events, 0 AS non_events, n_excluded FROM query_table(found)
+    UNION ALL
+    SELECT grp, score, tp, fp, 0 FROM query_table(found)
+    WHERE score IS NOT NULL
+    UNION ALL
+    SELECT grp, lowest, _logit_rest(all_events, tp), _logit_rest(all_non_events, fp), 0 FROM query_table(found)
+    WHERE lowest < score;

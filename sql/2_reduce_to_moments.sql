@@ -1,0 +1,167 @@
+-- One pass over the rows: the log-likelihood, gradient and information matrix at given coefficients.
+--
+-- The numeric block is a wide list of plain sums, over centred features so that a year or a balance loses no digits.
+-- The blocks of the categorical features come from the same sums, grouped by the combination of levels.
+--
+-- A point is a row of _logit_models with coefficients `beta` and a `stage`: 'full', or 'sample' to read the sample alone.
+
+-- The rows that each point reads, with centred features d1, d2, ..., the slots s1, s2, ... of their levels, and
+-- log-odds.
+CREATE OR REPLACE MACRO _logit_rows_at_sql(design, points, numeric, categorical, stage) AS
+concat(
+    'SELECT p.id, r.event, r.weight::DOUBLE AS weight, r.checksum', _logit_each(numeric, ', r.x{0} - p.m{0} AS d{0}'),
+    _logit_each(categorical, ', l{0}.slot AS s{0}'),
+    ', r.shift + p.b0',
+    _logit_each(numeric, ' + p.b{0} * d{0}'),
+    _logit_each(categorical, ' + l{0}.b'),
+    ' AS log_odds FROM ', design, ' AS r JOIN (SELECT id, grp, beta[1] AS b0',
+    _logit_each(numeric, ', beta[{0} + 1] AS b{0}, centres[{0}] AS m{0}'),
+    ' FROM ', points, ' WHERE stage = ''', stage, ''') AS p ON _logit_same_group(r.grp, p.grp)',
+    _logit_each(categorical, concat(
+        ' LEFT JOIN (FROM (SELECT id, unnest(places) AS place, unnest(keys) AS key, unnest(beta) AS b, ',
+        'unnest(range(1, size + 1))::SMALLINT AS slot FROM ', points, ') WHERE place = {0}) AS l{0} ',
+        'ON l{0}.id = p.id AND l{0}.key = hash(r.c{0})'
+    )),
+    ' WHERE r.usable'
+);
+
+-- The sums for the lines `first` to `last` of the lower triangle of the numeric features' products.
+CREATE OR REPLACE MACRO _logit_triangle_sql(numeric, first, last) AS
+list_aggregate(
+    [''] || list_transform(range(first, least(last, len(numeric)) + 1), lambda i: replace(
+        concat(', sum(w#)', _logit_each(numeric[:i], ', sum(w# * d{0})')), '#', i::VARCHAR
+    )),
+    'string_agg',
+    ''
+);
+
+-- One row for each point and combination of levels: `gradient`, and `firsts` of the working weights, over 1, d1, d2,
+-- ...; and as `dense`, the sum of those weights and then the sums of `triangle`.
+CREATE OR REPLACE MACRO _logit_patterns_sql(rows_sql, numeric, categorical, triangle) AS
+concat(
+    'SELECT id, [', _logit_each(categorical, 's{0}', ', '), ']::SMALLINT[] AS slots, count(*) AS n_rows, ',
+    'count_if(event) AS event_rows, max(checksum) AS checksum, ',
+    'sum(weight * (ln(chance) + least(margin + 700, 0))) AS log_likelihood, ',
+    '[sum(residual)', _logit_each(numeric, ', sum(residual * d{0})'), '] AS gradient, ',
+    '[sum(w)', _logit_each(numeric, ', sum(w{0})'), '] AS firsts, [sum(w)', triangle, '] AS dense',
+    ' FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}'),
+    ' FROM (SELECT *, odds * miss AS chance, weight * miss * (odds * miss) AS w, weight * miss * side AS residual',
+    ' FROM (SELECT *, 1 / (1 + odds) AS miss',
+    ' FROM (SELECT *, exp(_logit_clamp(margin, -700, 700)) AS odds',
+    ' FROM (SELECT *, 2 * event::DOUBLE - 1 AS side, side * log_odds AS margin FROM (', rows_sql, ')))))) GROUP BY id',
+    _logit_each(categorical, ', s{0}')
+);
+
+-- Some 16,400 sums in one GROUP BY kill the process, so a wide triangle is summed in bands of 56 lines.
+CREATE OR REPLACE MACRO _logit_patterns(observed, numeric, categorical) AS TABLE
+    SELECT * FROM query(CASE
+        WHEN len(numeric) <= 56
+            THEN _logit_patterns_sql('FROM ' || observed, numeric, categorical, _logit_triangle_sql(numeric, 1, 56))
+        ELSE concat(
+            'SELECT id, slots, arg_min(COLUMNS(* EXCLUDE (id, slots, band, dense)), band), ',
+            'flatten(list(dense[least(band, 2):] ORDER BY band ASC)) AS dense FROM (',
+            list_aggregate(list_transform(range(1, len(numeric) + 1, 56), lambda band: concat(
+                'SELECT *, ', band, ' AS band FROM (',
+                _logit_patterns_sql(
+                    'FROM ' || observed, numeric, categorical, _logit_triangle_sql(numeric, band, band + 55)
+                ),
+                ')'
+            )), 'string_agg', ' UNION ALL '),
+            ') GROUP BY id, slots'
+        )
+    END);
+
+-- With numeric features alone a point has one pattern, whose triangle is the whole matrix.
+CREATE OR REPLACE MACRO _logit_mirrored(patterns) AS TABLE
+    SELECT
+        * EXCLUDE (slots, gradient, firsts, dense),
+        [0e0] || gradient || flatten(list_transform(gradient, lambda border, i: [border] || list_transform(
+            range(1, len(gradient) + 1), lambda j: dense[greatest(i, j) * (greatest(i, j) - 1) // 2 + least(i, j)]
+        ))) AS information
+    FROM query_table(patterns);
+
+-- With levels, each pattern adds to the numeric block, and to the lines of its own levels.
+CREATE OR REPLACE MACRO _logit_assembled(patterns, points, numeric, categorical) AS TABLE
+    WITH triangle AS (
+        SELECT id, i, j, sum(value) AS value
+        FROM (
+            SELECT
+                id,
+                unnest(range(1, len(gradient) + 1) || flatten(
+                    list_transform(range(1, len(gradient) + 1), lambda r: list_resize([r], r, r))
+                )) AS i,
+                unnest(list_resize([0], len(gradient), 0) || flatten(
+                    list_transform(range(1, len(gradient) + 1), lambda r: range(1, r + 1))
+                )) AS j,
+                unnest(list_concat(gradient, dense)) AS value
+            FROM query_table(patterns)
+            UNION ALL
+            SELECT
+                id,
+                slot AS i,
+                unnest(range(len(numeric) + 2) || slots[:place]) AS j,
+                unnest(list_resize(list_concat(gradient[:1], firsts), len(numeric) + 2 + place, firsts[1])) AS value
+            FROM (
+                SELECT *, unnest(slots) AS slot, unnest(range(1, len(categorical) + 1)) AS place
+                FROM query_table(patterns)
+            )
+        )
+        GROUP BY id, i, j
+    ),
+
+    matrices AS (
+        SELECT g.id, list(coalesce(t.value, 0) ORDER BY g.place ASC) AS information
+        FROM (SELECT id, size + 1 AS width, unnest(range(width * width)) AS place FROM query_table(points)) AS g
+        LEFT JOIN triangle AS t
+            ON
+                g.id = t.id
+                AND t.i = greatest(g.place // g.width, g.place % g.width)
+                AND t.j = least(g.place // g.width, g.place % g.width)
+        GROUP BY g.id
+    )
+
+    SELECT * FROM matrices
+    INNER JOIN (
+        SELECT id, sum(COLUMNS(['log_likelihood', 'n_rows', 'event_rows'])), max(checksum) AS checksum
+        FROM query_table(patterns)
+        GROUP BY id
+    ) USING (id);
+
+-- Moments, beside the columns of their points. Without a `sample`, every point is at the full stage.
+CREATE OR REPLACE MACRO _logit_moments(caller, design, sample, points, numeric, categorical) AS TABLE
+    WITH _logit_observed AS NOT MATERIALIZED (
+        SELECT * FROM query(concat_ws(
+            ' UNION ALL ',
+            _logit_rows_at_sql(design, points, numeric, categorical, 'full'),
+            CASE WHEN sample IS NOT NULL THEN _logit_rows_at_sql(sample, points, numeric, categorical, 'sample') END
+        ))
+    ),
+
+    _logit_summed AS (SELECT * FROM _logit_patterns('_logit_observed', numeric, categorical)),
+
+    _logit_plain AS (SELECT * FROM _logit_mirrored('_logit_summed')),
+
+    _logit_mixed AS (SELECT * FROM _logit_assembled('_logit_summed', points, numeric, categorical))
+
+    SELECT
+        p.*,
+        m.log_likelihood,
+        coalesce(m.information, list_resize([0e0], (p.size + 1) * (p.size + 1), 0)) AS information
+    FROM query_table(points) AS p
+    LEFT JOIN query_table(if(len(categorical) = 0, '_logit_plain', '_logit_mixed')) AS m ON p.id = m.id
+    WHERE if(
+        p.stage = 'sample'
+        OR (m.n_rows, m.event_rows, m.checksum) IS NOT DISTINCT FROM (p.n_rows, p.event_rows, p.checksum),
+        true,
+        _logit_unstable(caller)
+    );
+
+-- The points at which a search outside SQL wants its models measured: `moves` has id, stage, beta and centres.
+CREATE OR REPLACE MACRO _logit_moved(models, moves) AS TABLE
+    WITH _logit_placed_models AS (
+        SELECT p.*, m.grp, m.size, m.places, m.keys, m.n_rows, m.event_rows, m.checksum
+        FROM query_table(models) AS m
+        INNER JOIN query_table(moves) AS p ON m.id = p.id
+    )
+
+    SELECT * FROM _logit_few('_logit_placed_models');

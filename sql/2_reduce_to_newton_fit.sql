@@ -1,0 +1,208 @@
+-- Maximum likelihood by Newton's method, one pass over the rows a round. A large group starts from a fit to a sample.
+-- The helpers run the same search in Python, in duckdb_logit/search/newton.py.
+
+-- The chance of a row being sampled: up to 40,000 of each class, and no more than a sixteenth of the table.
+CREATE OR REPLACE MACRO _logit_sample_rate(class_rows, n_rows) AS
+least(1, least(40000, n_rows / 32e0) / greatest(class_rows, 1));
+
+CREATE OR REPLACE MACRO _logit_sample(design, extents) AS TABLE
+    SELECT * EXCLUDE (rate, drawn) REPLACE (weight / rate AS weight)
+    FROM (
+        SELECT r.*, CASE WHEN r.event THEN s.event_rate ELSE s.non_event_rate END AS rate, random() < rate AS drawn
+        FROM query_table(design) AS r
+        INNER JOIN (
+            SELECT
+                grp,
+                _logit_sample_rate(event_rows, n_rows) AS event_rate,
+                _logit_sample_rate(n_rows - event_rows, n_rows) AS non_event_rate
+            FROM query_table(extents)
+            WHERE n_rows >= 100000
+        ) AS s ON _logit_same_group(r.grp, s.grp)
+    )
+    WHERE drawn;
+
+-- DuckDB gives a round of a recursive query as many threads as its working table seems to need. These rows, which
+-- match no fit, get a large table all of them.
+CREATE OR REPLACE MACRO _logit_idle_rows(fits) AS TABLE
+    SELECT NULL::INTEGER AS id FROM range(8192 * current_setting('threads'))
+    WHERE (SELECT sum(n_rows) FROM query_table(fits)) >= 50000;
+
+-- What one round found. Near a maximum the gain is squared each round, until the step is `small` or only rounding is
+-- left. Under separation it dies away by a constant factor while the steps stay large, or a pivot vanishes. A far
+-- value looks the same until its row's weight has faded, so only a gain too small for any such value is separation.
+CREATE OR REPLACE MACRO _logit_verdict(s, n, unit, kept, gain, small, largest) AS
+CASE
+    WHEN isnan(s.log_likelihood) OR s.log_likelihood < s.best - 1e-9 * abs(s.best) - 1e-14 * n THEN 'overshot'
+    WHEN len(kept) < len(s.free) THEN 'separated'
+    WHEN small OR s.stage = 'sample' AND gain < 1e-3 * least(s.events, s.non_events) AND largest < 0.3 THEN 'converged'
+    WHEN gain > 1e-10 * unit OR (gain > 0.05 * s.last_gain) IS NOT TRUE THEN 'improved'
+    WHEN largest <= 0.1 THEN 'converged'
+    WHEN gain < greatest(1e-17 * unit, 1e-26 * n) THEN 'separated'
+    ELSE 'improved'
+END;
+
+-- Adds to each point its moments, the Newton `step` from it with the slots `kept` in it, and the `verdict`.
+CREATE OR REPLACE MACRO _logit_round(caller, design, sample, points, numeric, categorical) AS TABLE
+    WITH stepped AS (
+        SELECT
+            *,
+            events + non_events AS n,
+            least(1, n / n_rows::DOUBLE) AS unit,
+            _logit_swept(swept, size, wanted) AS kept,
+            -swept[1] AS gain,
+            list_transform(reach, lambda r, k: if(list_contains(kept, k), swept[k + 1], 0)) AS step
+        FROM (
+            SELECT *, _logit_sweep_matrix(information, size, wanted, information) AS swept
+            FROM _logit_moments(caller, design, sample, points, numeric, categorical)
+        )
+    )
+
+    SELECT *, _logit_verdict(s, n, unit, kept, gain, small, largest) AS verdict
+    FROM (
+        SELECT
+            *,
+            list_max(list_transform(step, lambda change, k: abs(change) * reach[k])) AS largest,
+            list_bool_and(list_transform(
+                step, lambda change, k:
+                abs(change) * reach[k] < CASE WHEN n_rows < 100000 THEN 1e-10 ELSE 2e-7 END
+                OR change * change < -1e-20 * unit * _logit_at(swept, size, k, k)
+            )) AS small
+        FROM stepped
+    ) AS s;
+
+-- The search after a round. An overshoot goes three quarters of the way back. A sample only chooses where the full
+-- rounds start: if it fails, or fits the whole table worse than the intercept alone, they start afresh.
+-- While the search goes on, the centres move to the means under the working weights, so that the rows that still
+-- matter lose no digits to a far one.
+CREATE OR REPLACE MACRO _logit_next_round(judged) AS TABLE
+    WITH decided AS (
+        SELECT
+            *,
+            stage = 'sample' AND (verdict IN ('converged', 'separated') OR round >= 9) AS leaves_sample,
+            if(leaves_sample, verdict <> 'converged', stage = 'full' AND round = 0 AND verdict = 'overshot') AS afresh,
+            verdict IN ('improved', 'converged') AND NOT afresh AS advances,
+            list_transform(
+                centres, lambda centre, i: if(verdict = 'improved', information[size + 3 + i] / information[size + 3], 0)
+            ) AS shifts
+        FROM query_table(judged)
+    )
+
+    SELECT
+        id,
+        if(leaves_sample, 'full', stage) AS stage,
+        if(leaves_sample, 0, round + 1) AS round,
+        CASE
+            WHEN stage = 'sample' THEN NULL
+            WHEN verdict IN ('converged', 'separated') THEN verdict
+            WHEN round >= 100 THEN 'stalled'
+        END AS status,
+        CASE WHEN leaves_sample THEN [] WHEN advances THEN kept ELSE free END AS free,
+        list_transform(centres, lambda centre, i: centre + shifts[i]) AS centres,
+        CASE
+            WHEN afresh THEN start
+            WHEN advances THEN _logit_recentred(list_transform(beta, lambda b, k: b + step[k]), shifts)
+            ELSE list_transform(beta, lambda b, k: b - if(verdict = 'overshot', 0.75, 0) * last_step[k])
+        END AS beta,
+        if(
+            advances,
+            _logit_recentred(step, shifts),
+            list_transform(last_step, lambda change: change / if(verdict = 'overshot', 4, 1))
+        ) AS last_step,
+        CASE
+            WHEN afresh THEN NULL
+            WHEN leaves_sample THEN if(shifted, NULL, _logit_null_log_likelihood(events, non_events))
+            ELSE if(verdict = 'overshot', best, log_likelihood)
+        END AS best,
+        CASE WHEN NOT leaves_sample THEN if(advances, gain, last_gain) END AS last_gain,
+        CASE WHEN status IS NOT NULL THEN information END AS information,
+        CASE WHEN status IS NOT NULL THEN swept END AS swept
+    FROM decided;
+
+-- Solutions, for the models that have both classes.
+CREATE OR REPLACE MACRO _logit_newton(caller, design, extents, models, numeric, categorical) AS TABLE
+    WITH RECURSIVE _logit_sampled AS MATERIALIZED (SELECT * FROM _logit_sample(design, extents)),
+
+    _logit_starts AS MATERIALIZED (
+        SELECT *, list_resize([CASE WHEN shifted THEN 0 ELSE ln(events::DOUBLE / non_events) END], size, 0) AS start
+        FROM query_table(models)
+        WHERE events > 0 AND non_events > 0
+    ),
+
+    rounds AS (
+        SELECT
+            id,
+            CASE WHEN n_rows >= 100000 AND (shifted OR len(wanted) > 1) THEN 'sample' ELSE 'full' END AS stage,
+            0 AS round,
+            NULL::VARCHAR AS status,
+            []::BIGINT[] AS free,
+            centres,
+            start AS beta,
+            start AS last_step,
+            NULL::DOUBLE AS best,
+            NULL::DOUBLE AS last_gain,
+            NULL::DOUBLE[] AS information,
+            NULL::DOUBLE[] AS swept
+        FROM _logit_starts
+        UNION ALL BY NAME
+        SELECT * FROM _logit_idle_rows('_logit_starts')
+        UNION ALL
+        (
+            WITH _logit_unfinished AS (
+                SELECT r.* EXCLUDE (status, information, swept), p.* EXCLUDE (id, centres, names, feature_nos, fixed)
+                FROM rounds AS r
+                INNER JOIN _logit_starts AS p USING (id)
+                WHERE r.status IS NULL
+            ),
+
+            _logit_current AS MATERIALIZED (SELECT * FROM _logit_few('_logit_unfinished')),
+
+            _logit_judged AS (
+                SELECT * FROM _logit_round(caller, design, '_logit_sampled', '_logit_current', numeric, categorical)
+            )
+
+            SELECT * FROM _logit_next_round('_logit_judged')
+            UNION ALL BY NAME
+            SELECT * FROM _logit_idle_rows('_logit_current')
+        )
+    )
+
+    SELECT id, status, free, centres, beta, last_step AS step, best AS log_likelihood, information, swept
+    FROM rounds
+    WHERE status IS NOT NULL;
+
+-- Fits: each model beside its solution, which a model with one class lacks.
+CREATE OR REPLACE MACRO _logit_solved(models, solutions) AS TABLE
+    SELECT m.* EXCLUDE (centres), s.* EXCLUDE (id)
+    FROM query_table(models) AS m
+    LEFT JOIN query_table(solutions) AS s ON m.id = s.id;
+
+CREATE OR REPLACE MACRO _logit_fits_of(caller, source, features, numeric, categorical, reference, held) AS TABLE
+    WITH _logit_observations AS NOT MATERIALIZED (SELECT * FROM _logit_design(caller, source, numeric, categorical)),
+
+    _logit_spans AS MATERIALIZED (SELECT * FROM _logit_extents(caller, '_logit_observations', numeric)),
+
+    _logit_found AS (SELECT * FROM _logit_levels('_logit_observations', categorical)),
+
+    _logit_model_terms AS (
+        SELECT * FROM _logit_terms(caller, '_logit_spans', '_logit_found', features, numeric, categorical, reference)
+    ),
+
+    _logit_to_fit AS MATERIALIZED (SELECT * FROM _logit_models('_logit_spans', '_logit_model_terms', held)),
+
+    _logit_solutions AS (
+        SELECT * FROM _logit_newton(caller, '_logit_observations', '_logit_spans', '_logit_to_fit', numeric, categorical)
+    )
+
+    SELECT * FROM _logit_solved('_logit_to_fit', '_logit_solutions');
+
+-- Fits, one for each group and list in `held`.
+CREATE OR REPLACE MACRO _logit_fits(caller, source, features, categorical, reference, held := [[]::VARCHAR[]]) AS TABLE
+    SELECT * FROM _logit_fits_of(
+        caller,
+        source,
+        features,
+        _logit_without(features, categorical),
+        _logit_within(features, categorical),
+        reference,
+        held
+    );
