@@ -4,6 +4,7 @@ import datetime
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -96,5 +97,10 @@ def expression(caller: str, argument: str, value: object, columns: Sequence[str]
     found = find_column(value, columns)
     if found is not None:
         return identifier(found)
-    parse(caller, argument, value, columns)
-    return f"({value}\n)"
+    return _checked(caller, argument, value, tuple(columns))
+
+
+@lru_cache(256)
+def _checked(caller: str, argument: str, text: str, columns: Sequence[str]) -> str:
+    parse(caller, argument, text, columns)
+    return f"({text}\n)"

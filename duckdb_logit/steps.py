@@ -59,7 +59,9 @@ def macro(name: str, *arguments: "str | Step", home: Home | None = None, large: 
 
 def given(rows: Arrow, types: Mapping[str, str]) -> Step:
     """Rows in memory, cast to the types. A column that only `types` has is NULL."""
-    return Step(held=rows, types=types)
+    # An untyped NULL cannot travel.
+    carried = set(rows.column_names)
+    return Step(held=rows.select([name for name in types if name in carried and types[name] != UNTYPED]), types=types)
 
 
 def group_names(kind: str) -> Step:
@@ -77,11 +79,6 @@ def _inputs(step: Step, found: dict[Step, str]) -> dict[Step, str]:
     return found
 
 
-def _carried(step: Step) -> dict[str, str]:
-    """The columns that must travel, which an untyped NULL cannot."""
-    return {name: kind for name, kind in step.types.items() if kind != UNTYPED and name in step.held.column_names}
-
-
 def _statement(step: Step, tables: Mapping[Step, str]) -> str:
     """One query for the step, where each Arrow table is read from the query in `tables`."""
     named = _inputs(step, {})
@@ -89,7 +86,7 @@ def _statement(step: Step, tables: Mapping[Step, str]) -> str:
     def body(one: Step) -> str:
         if one not in tables:
             return "".join(literal(named[part]) if isinstance(part, Step) else part for part in one.parts)
-        carried = _carried(one)
+        carried = one.held.column_names
         columns = (
             f"{identifier(name) if name in carried else 'NULL'}{f'::{kind}' * (kind != UNTYPED)} AS {identifier(name)}"
             for name, kind in one.types.items()
@@ -121,7 +118,7 @@ class _Private:
         self._waiting: list[Arrow] = []
 
     def _function(self, step: Step) -> str:
-        kind = "STRUCT(" + ", ".join(f"{identifier(name)} {kind}" for name, kind in _carried(step).items()) + ")[]"
+        kind = "STRUCT(" + ", ".join(f"{identifier(n)} {step.types[n]}" for n in step.held.column_names) + ")[]"
         if kind not in self._functions:
             name = f"_given_{len(self._functions)}"
             options: dict[str, Any] = {"type": "arrow", "side_effects": True}
@@ -147,8 +144,8 @@ class _Private:
 
 
 def _as_one_list(step: Step) -> Arrow:
-    names = list(_carried(step))
-    rows = pa.StructArray.from_arrays([step.held[name].combine_chunks() for name in names], names)
+    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in step.held.columns]
+    rows = pa.StructArray.from_arrays(columns, step.held.column_names)
     return pa.ListArray.from_arrays(arrow.numbers([0, len(rows)], pa.int32()), rows)
 
 
@@ -169,7 +166,7 @@ def _at_home(step: Step) -> Relation | None:
     home = next((one.home for one in steps if one.home), None)
     if home is None:
         return None
-    tables = {one: home.con.from_arrow(one.held.select(list(_carried(one)))) for one in steps if one.types}
+    tables = {one: home.con.from_arrow(one.held) for one in steps if one.types}
     return home.sql(_statement(step, {one: table.sql_query() for one, table in tables.items()})).materialize()
 
 

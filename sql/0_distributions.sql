@@ -155,12 +155,17 @@ CREATE OR REPLACE MACRO _logit_log_beta_term(x, y, a, b) AS
 -- It needs fewer steps the more standard deviations x lies below the mean, and ends by itself at a whole b.
 CREATE OR REPLACE MACRO _logit_beta_fraction(x, a, b) AS
 a * list_reduce(
-    range(least(
-        40 + least(8 * cbrt(least(a, b)), _logit_ratio(120 * a * b, (a + b) * ((a + b) * x - a) ^ 2)),
-        CASE WHEN b = floor(b) THEN b - 1 ELSE 10 + 3 * sqrt(a + b) END
-    )::BIGINT, -1, -1)::DOUBLE[],
-    lambda s, m: 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
-    / (1 + (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)) / s),
+    list_transform(
+        range(least(
+            40 + least(8 * cbrt(least(a, b)), _logit_ratio(120 * a * b, (a + b) * ((a + b) * x - a) ^ 2)),
+            CASE WHEN b = floor(b) THEN b - 1 ELSE 10 + 3 * sqrt(a + b) END
+        )::BIGINT, -1, -1)::DOUBLE[],
+        lambda m: {
+            'odd': (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)),
+            'even': (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        }
+    ),
+    lambda s, term: 1e0 - term.odd / (1e0 + term.even / s),
     1e0
 );
 
@@ -194,10 +199,11 @@ invoke(
 );
 
 -- The log-odds below which 2.5% of Beta(a, b) lies. On that scale the log of the distribution function is concave,
--- so Newton's method stays to the left of the answer, where the continued fraction is quick.
+-- so Newton's method stays to the left of the answer, where the continued fraction is quick. It starts from the normal
+-- approximation, which is the closer the larger the shapes are.
 CREATE OR REPLACE MACRO _logit_beta_lower_log_odds(a, b) AS
 list_reduce(
-    range(6)::DOUBLE[],
+    range(CASE WHEN least(a, b) > 1e4 THEN 2 WHEN least(a, b) > 100 THEN 3 ELSE 6 END)::DOUBLE[],
     lambda t, round: invoke(
         lambda x, y: invoke(
             lambda fraction: t - (_logit_log_beta_term(x, y, a, b) - ln(fraction * 0.025e0)) / fraction,
@@ -206,5 +212,5 @@ list_reduce(
         1 / (1 + exp(-t)),
         1 / (1 + exp(t))
     ),
-    ln(a / b) - 2 * sqrt(1 / a + 1 / b)
+    ln(a / b) - 1.96e0 * sqrt(1 / a + 1 / b)
 );

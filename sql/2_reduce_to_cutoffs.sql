@@ -1,15 +1,31 @@
 -- Blocks that keep apart the thresholds of a curve, of a list, or of a search for the best.
 
+-- Adds to each block its `gap`: the share of the events at or above it, less that of the non-events.
+CREATE OR REPLACE MACRO _logit_gaps(blocks) AS TABLE
+    SELECT *, _logit_youden(tp, fp, all_events, all_non_events) AS gap
+    FROM (
+        SELECT
+            *,
+            sum(events) OVER (falling ROWS UNBOUNDED PRECEDING) AS tp,
+            sum(non_events) OVER (falling ROWS UNBOUNDED PRECEDING) AS fp,
+            sum(events) OVER whole AS all_events,
+            sum(non_events) OVER whole AS all_non_events
+        FROM query_table(blocks)
+        WINDOW
+            falling AS (PARTITION BY grp ORDER BY score DESC),
+            whole AS (falling ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+    );
+
 -- A cell can hold the widest gap only if flagging one of its classes without the other would reach the widest so far.
 CREATE OR REPLACE MACRO _logit_ks_cells(cells) AS TABLE
     SELECT
-        *,
+        * EXCLUDE (tp, fp, all_events, all_non_events, gap),
         greatest(gap + _logit_ratio(non_events, all_non_events), _logit_ratio(events, all_events) - gap)
         >= max(abs(gap)) OVER (PARTITION BY grp) - 1e-12 AS split
-    FROM (SELECT *, _logit_youden(tp, fp, all_events, all_non_events) AS gap FROM _logit_cumulative(cells));
+    FROM _logit_gaps(cells);
 
 CREATE OR REPLACE MACRO _logit_ks_blocks(source) AS TABLE
-    WITH _logit_coarse AS (SELECT * FROM _logit_cells(source, 11)),
+    WITH _logit_coarse AS (SELECT * FROM _logit_cells(source, 12)),
 
     _logit_marked AS MATERIALIZED (SELECT * FROM _logit_ks_cells('_logit_coarse'))
 

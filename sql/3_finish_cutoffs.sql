@@ -1,34 +1,44 @@
 -- Curves and confusion matrices, from blocks.
 
+-- Whether a merit ties with the best. Sums of fractional weights carry more rounding, so they tie within more.
+CREATE OR REPLACE MACRO _logit_reaches(merit, best, count) AS
+merit + abs(merit) * CASE WHEN typeof(count) = 'BIGINT' THEN 1e-15 ELSE 1e-13 END >= best;
+
 -- The row of each group with the most `merit`: the highest threshold of those that tie, or the first if none has any.
--- Sums of fractional weights carry more rounding, so they tie within more.
 CREATE OR REPLACE MACRO _logit_best_of(counts) AS TABLE
     SELECT *
     FROM (
         SELECT * FROM query_table(counts)
-        QUALIFY coalesce(
-            merit + abs(merit) * CASE WHEN typeof(tp) = 'BIGINT' THEN 1e-15 ELSE 1e-13 END
-            >= max(merit) OVER (PARTITION BY grp),
-            score IS NULL
-        )
+        QUALIFY coalesce(_logit_reaches(merit, max(merit) OVER (PARTITION BY grp), tp), score IS NULL)
     )
     QUALIFY row_number() OVER (PARTITION BY grp ORDER BY merit IS NULL ASC, score DESC NULLS FIRST) = 1;
 
+-- With no gap at all, the highest threshold that reaches it is to flag nobody.
 CREATE OR REPLACE MACRO _logit_ks_result(blocks) AS TABLE
-    WITH _logit_gaps AS (
-        SELECT *, abs(_logit_youden(tp, fp, all_events, all_non_events)) AS merit FROM _logit_with_nobody(blocks)
-    )
-
     SELECT
         grp,
         0 AS position,
-        all_events + all_non_events AS n,
-        all_events AS events,
-        merit AS ks,
-        score AS threshold,
-        all_excluded AS n_excluded,
-        _logit_class_note(all_events, all_non_events) AS note
-    FROM _logit_best_of('_logit_gaps');
+        events + non_events AS n,
+        events,
+        ks,
+        threshold,
+        n_excluded,
+        _logit_class_note(events, non_events) AS note
+    FROM (
+        SELECT
+            grp,
+            _logit_sum(events) AS events,
+            _logit_sum(non_events) AS non_events,
+            coalesce(sum(n_excluded), 0)::BIGINT AS n_excluded,
+            max(widest) AS ks,
+            max(CASE WHEN widest > 0 AND _logit_reaches(abs(gap), widest, events) THEN score END) AS threshold
+        FROM (
+            SELECT grp, score, events, non_events, n_excluded, gap, max(abs(gap)) OVER (PARTITION BY grp) AS widest
+            FROM _logit_gaps(blocks)
+        )
+        GROUP BY ROLLUP(grp)
+        HAVING grouping(grp) = _logit_ungrouped(grp)::INTEGER
+    );
 
 CREATE OR REPLACE MACRO _logit_roc_result(counts) AS TABLE
     SELECT

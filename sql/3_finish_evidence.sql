@@ -2,11 +2,12 @@
 -- one plays the events' part.
 
 -- From rows of grp, events and non_events. A bin with an empty cell, and only such a bin, has `smoothing` added to both
--- counts. Where that would reverse the evidence, the bin counts for nothing.
+-- counts. Where that would reverse the evidence, the bin counts for nothing. A bin with no rows has no evidence.
 CREATE OR REPLACE MACRO _logit_evidence(bins, smoothing) AS TABLE
     SELECT
         *,
         CASE
+            WHEN events + non_events = 0 THEN NULL
             WHEN events = 0 AND event_share > non_event_share OR non_events = 0 AND event_share < non_event_share THEN 0
             ELSE _logit_ln(event_share) - _logit_ln(non_event_share)
         END AS woe,
@@ -16,11 +17,10 @@ CREATE OR REPLACE MACRO _logit_evidence(bins, smoothing) AS TABLE
             *,
             sum(events) OVER (PARTITION BY grp) AS all_events,
             sum(non_events) OVER (PARTITION BY grp) AS all_non_events,
-            (events = 0 OR non_events = 0) AND smoothing > 0 AND all_events > 0 AND all_non_events > 0 AS smoothed,
+            (events = 0) <> (non_events = 0) AND smoothing > 0 AND all_events > 0 AND all_non_events > 0 AS smoothed,
             _logit_ratio(events + smoothing::DOUBLE * smoothed::INTEGER, all_events) AS event_share,
             _logit_ratio(non_events + smoothing::DOUBLE * smoothed::INTEGER, all_non_events) AS non_event_share
         FROM query_table(bins)
-        WHERE events + non_events > 0
     );
 
 CREATE OR REPLACE MACRO _logit_woe_result(bins, smoothing) AS TABLE
@@ -38,20 +38,21 @@ CREATE OR REPLACE MACRO _logit_woe_result(bins, smoothing) AS TABLE
         woe,
         iv,
         smoothed
-    FROM _logit_evidence(bins, smoothing) AS b;
+    FROM _logit_evidence(bins, smoothing) AS b
+    WHERE events + non_events > 0;
 
 CREATE OR REPLACE MACRO _logit_information(bins, smoothing) AS TABLE
     SELECT
-        t.*,
-        e.iv,
-        coalesce(e.n_bins, 0) AS n_bins,
-        coalesce(e.n_smoothed, 0) AS n_smoothed
-    FROM _logit_totals(bins) AS t
-    LEFT JOIN (
-        SELECT grp, sum(iv) AS iv, count(*) AS n_bins, count_if(smoothed)::BIGINT AS n_smoothed
-        FROM _logit_evidence(bins, smoothing)
-        GROUP BY grp
-    ) AS e ON t.grp IS NOT DISTINCT FROM e.grp;
+        grp,
+        _logit_sum(events) AS events,
+        _logit_sum(non_events) AS non_events,
+        coalesce(sum(n_excluded), 0)::BIGINT AS n_excluded,
+        sum(iv) AS iv,
+        count(nullif(events + non_events, 0)) AS n_bins,
+        count(nullif(smoothed, false)) AS n_smoothed
+    FROM _logit_evidence(bins, smoothing)
+    GROUP BY ROLLUP(grp)
+    HAVING grouping(grp) = _logit_ungrouped(grp)::INTEGER;
 
 CREATE OR REPLACE MACRO _logit_iv_result(bins, smoothing) AS TABLE
     SELECT
@@ -156,4 +157,5 @@ CREATE OR REPLACE MACRO _logit_psi_bins_result(compared, smoothing) AS TABLE
         _logit_ratio(events, all_events) AS current_share,
         iv AS psi,
         smoothed
-    FROM _logit_evidence(compared, smoothing) AS b;
+    FROM _logit_evidence(compared, smoothing) AS b
+    WHERE events + non_events > 0;

@@ -1,37 +1,36 @@
 -- Feature screening: many columns binned at once, each as a group of its own.
 
--- Gini and KS of each feature's bins in two orders: by WoE, and as they come.
-CREATE OR REPLACE MACRO _logit_bin_separation(evidence) AS TABLE
-    WITH _logit_ordered AS (
-        SELECT (grp, by_woe) AS grp, score, sum(events) AS events, sum(non_events) AS non_events, 0 AS n_excluded
-        FROM (
-            SELECT *, true AS by_woe, woe AS score FROM query_table(evidence)
-            UNION ALL
-            SELECT *, false AS by_woe, bin AS score FROM query_table(evidence) WHERE bin > 0
-        )
-        GROUP BY ALL
-    ),
-
-    measured AS (
+-- Each feature's statistics over its bins. Gini and KS take the bins in order of WoE, and `rank_gini` the ordinary ones
+-- as they come. With ties counted at or above a bin, they cancel between the concordant and the discordant pairs.
+CREATE OR REPLACE MACRO _logit_bin_statistics(bins, smoothing) AS TABLE
+    SELECT
+        grp,
+        sum(iv) AS iv,
+        count(*) AS n_bins,
+        -- Pearson's statistic for a table with two columns.
+        sum(_logit_ratio((e * all_non_events - n * all_events) ^ 2, (e + n) * all_events * all_non_events)) AS chi2,
+        _logit_somers_d(sum(n * tp), sum(e * fp), sum(e) * sum(n)) AS gini,
+        max(abs(_logit_youden(tp, fp, all_events, all_non_events))) AS ks,
+        _logit_somers_d(sum(ranked * n * tp_by_bin), sum(ranked * e * fp_by_bin), sum(ranked * e) * sum(ranked * n))
+            AS rank_gini
+    FROM (
         SELECT
             grp,
-            _logit_somers_d(
-                sum(events::DOUBLE * tn),
-                sum(events::DOUBLE * (fp - non_events)),
-                max(all_events::DOUBLE * all_non_events)
-            ) AS gini,
-            max(abs(_logit_youden(tp, fp, all_events, all_non_events))) AS ks
-        FROM _logit_cumulative('_logit_ordered')
-        GROUP BY grp
+            iv,
+            all_events,
+            all_non_events,
+            events::DOUBLE AS e,
+            non_events::DOUBLE AS n,
+            (bin > 0)::DOUBLE AS ranked,
+            sum(events) OVER by_woe AS tp,
+            sum(non_events) OVER by_woe AS fp,
+            sum(events) OVER by_bin AS tp_by_bin,
+            sum(non_events) OVER by_bin AS fp_by_bin
+        FROM _logit_evidence(bins, smoothing)
+        WHERE events + non_events > 0
+        WINDOW by_woe AS (PARTITION BY grp ORDER BY woe DESC), by_bin AS (PARTITION BY grp ORDER BY bin DESC)
     )
-
-    SELECT
-        grp[1] AS grp,
-        max(gini) FILTER (grp[2]) AS gini,
-        max(ks) FILTER (grp[2]) AS ks,
-        max(gini) FILTER (NOT grp[2]) AS rank_gini
-    FROM measured
-    GROUP BY ALL;
+    GROUP BY grp;
 
 -- One row a feature: its totals, and its statistics unless it looks like an identifier.
 CREATE OR REPLACE MACRO _logit_screened(blocks, bins, smoothing) AS TABLE
@@ -41,8 +40,9 @@ CREATE OR REPLACE MACRO _logit_screened(blocks, bins, smoothing) AS TABLE
             sum(levels) AS n_levels,
             n_levels > 1000
             OR n_levels > 50
-            AND 2 * n_levels > sum(greatest(n_rows, events + non_events)) FILTER (score IS NOT NULL) AS identifier,
-            coalesce(sum(events + non_events) FILTER (score IS NULL), 0) AS missing,
+            AND 2 * n_levels > sum(CASE WHEN score IS NOT NULL THEN greatest(n_rows, events + non_events) END)
+                AS identifier,
+            sum(CASE WHEN score IS NULL THEN events + non_events ELSE 0 END) AS missing,
             { 'events': _logit_sum(events), 'non_events': _logit_sum(non_events) } AS seen
         FROM query_table(blocks)
         GROUP BY grp
@@ -50,27 +50,10 @@ CREATE OR REPLACE MACRO _logit_screened(blocks, bins, smoothing) AS TABLE
 
     _logit_usable AS (SELECT * FROM query_table(blocks) SEMI JOIN (FROM features WHERE NOT identifier) USING (grp)),
 
-    _logit_binned AS (SELECT * FROM _logit_bins('logit_screen', '_logit_usable', bins, NULL)),
-
-    _logit_weighed AS MATERIALIZED (SELECT * FROM _logit_evidence('_logit_binned', smoothing)),
-
-    summed AS (
-        SELECT
-            grp,
-            sum(iv) AS iv,
-            count(*) AS n_bins,
-            -- Pearson's statistic for a table with two columns.
-            sum(_logit_ratio(
-                (events::DOUBLE * all_non_events - non_events::DOUBLE * all_events) ^ 2,
-                (events + non_events)::DOUBLE * all_events * all_non_events
-            )) AS chi2
-        FROM _logit_weighed
-        GROUP BY grp
-    )
+    _logit_binned AS (SELECT * FROM _logit_bins('logit_screen', '_logit_usable', bins, NULL))
 
     SELECT * FROM features
-    LEFT JOIN summed USING (grp)
-    LEFT JOIN _logit_bin_separation('_logit_weighed') USING (grp);
+    LEFT JOIN _logit_bin_statistics('_logit_binned', smoothing) USING (grp);
 
 CREATE OR REPLACE MACRO _logit_screen_result(groups, blocks, features, bins, smoothing) AS TABLE
     WITH joined AS (

@@ -9,6 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from duckdb_logit.backends import remote
+from duckdb_logit.backends.remote.templates import translate
+from duckdb_logit.quoting import identifier
+
 
 def postgres_programs():
     """The folder of PostgreSQL's server programs, which Debian keeps off the PATH."""
@@ -65,3 +69,20 @@ def spark(**settings):
             yield session
         finally:
             session.stop()
+
+
+class DuckDBTable:
+    """Runs the remote backend's portable SQL on DuckDB itself."""
+
+    def __init__(self, con, name):
+        self._con, self.name = con, identifier(name)
+        self.columns = {column: column for column in con.sql(f"FROM {self.name}").columns}
+
+    def fetch(self, sql):
+        return self._con.sql(translate(sql, "duckdb")).to_arrow_table()
+
+
+def as_remote(con, monkeypatch):
+    """A value for `con` that sends a helper to the remote backend, on this connection's tables."""
+    monkeypatch.setattr(remote, "open_remote", lambda caller, source, engine: DuckDBTable(con, source))
+    return type("Engine", (), {"__module__": "psycopg"})()

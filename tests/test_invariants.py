@@ -1,9 +1,13 @@
-"""What must hold for every public macro. A macro that is missing from these tables fails the first test."""
+"""What must hold for every public macro, and for its helper on every backend.
+
+A macro that is missing from these tables fails the first test.
+"""
 
 import re
 from dataclasses import dataclass, field
 
 import duckdb
+import engines
 import numpy as np
 import oracles
 import pandas as pd
@@ -11,6 +15,10 @@ import pytest
 from support import check, dicts, one, rows, sigmoid
 
 import duckdb_logit as dl
+from duckdb_logit import calling
+from duckdb_logit.backends.in_duckdb import InDuckDB
+from duckdb_logit.backends.in_numpy import InNumPy
+from duckdb_logit.backends.remote import COVERED
 from duckdb_logit.macros import macros
 from duckdb_logit.quoting import identifier, literal
 
@@ -98,6 +106,10 @@ SETTINGS = [
 ]
 
 every_macro = pytest.mark.parametrize("name", TABLE_MACROS)
+WAYS = [(name, "sql") for name in TABLE_MACROS]
+WAYS += [(name, way) for way in ("numpy", "duckdb") for name in TABLE_MACROS if name != "counts"]
+WAYS += [(name, "remote") for name in COVERED]
+every_way = pytest.mark.parametrize(("name", "way"), WAYS, indirect=["way"])
 every_aggregate = pytest.mark.parametrize("name", AGGREGATES)
 
 
@@ -153,6 +165,54 @@ def call(con, name, names=None, **extra):
     return rows(con, f"FROM logit_{name}({', '.join([*map(sql, use.arguments), *options])})")
 
 
+def helper_call(con, name, names=None, engine=None, **extra):
+    names, use = names or {}, TABLE_MACROS[name]
+
+    def renamed(value):
+        return list(map(renamed, value)) if isinstance(value, list) else names.get(value, value)
+
+    def run(**options):
+        options = {key: renamed(value) for key, value in (use.options | options).items()}
+        return dicts(getattr(dl, name)(*map(renamed, use.arguments), con=engine or con, **options))
+
+    if name == "roc":
+        return run(points=1000, **extra)
+    if name != "thresholds":
+        return run(**extra)
+    # With no list this helper is lazy, and uses no backend. Each group keeps the rows of its own scores.
+    by = names.get("g", "g")
+    own = {(row.get(by), row["threshold"]) for row in call(con, name, names, **extra)}
+    found = run(thresholds=sorted({cut for _, cut in own}) or [0.5], **extra)
+    return [row for row in found if (row.get(by), row["threshold"]) in own]
+
+
+@dataclass
+class Way:
+    """Calls a macro in SQL, or its helper with one backend in front."""
+
+    name: str
+    con: duckdb.DuckDBPyConnection
+    monkeypatch: pytest.MonkeyPatch
+
+    def __call__(self, name, names=None, **extra):
+        if self.name == "sql":
+            return call(self.con, name, names, **extra)
+        engine = engines.as_remote(self.con, self.monkeypatch) if self.name == "remote" else None
+        return helper_call(self.con, name, names, engine, **extra)
+
+    def with_no_fallback(self):
+        if self.name == "numpy":
+            self.monkeypatch.setattr(calling, "LOCAL", [InNumPy])
+        return self
+
+
+@pytest.fixture
+def way(request, con, registered, monkeypatch):
+    if request.param == "duckdb":
+        monkeypatch.setattr(calling, "LOCAL", [InDuckDB])
+    return Way(request.param, con if request.param == "sql" else registered, monkeypatch)
+
+
 def expected(name, d):
     found = getattr(oracles, name)(*((d, BASE) if name.startswith("psi") else (d,)))
     return found if isinstance(found, list) else [found]
@@ -180,50 +240,52 @@ def test_every_public_macro_is_covered_and_has_a_helper():
     assert tables <= set(dl.__all__)
 
 
-@every_macro
+@every_way
 @pytest.mark.parametrize("weights", ["none", "whole", "fractional"])
-def test_equals_the_oracle(con, name, weights):
+def test_equals_the_oracle(way, name, weights):
     d = sample(len(weights))
     d, model = with_model(d.assign(w={"none": 1, "whole": d.w, "fractional": d.w * 0.37 + d.q}[weights]))
-    load(con, d, model)
-    same(call(con, name, **({} if weights == "none" else {"weight": "w"})), expected(name, d))
+    load(way.con, d, model)
+    same(way.with_no_fallback()(name, **({} if weights == "none" else {"weight": "w"})), expected(name, d))
 
 
-@every_macro
-def test_row_order_threads_and_settings_change_nothing(name, data):
+@every_way
+def test_row_order_threads_and_settings_change_nothing(way, name, data):
     with duckdb.connect(config={"threads": 1}) as con:
         dl.install(con)
+        way.con = con
         for setting in SETTINGS:
             con.execute(f"SET {setting}")
         load(con, data[0].sample(frac=1, random_state=0), data[1])
-        same(call(con, name, weight="w"), expected(name, data[0]))
+        same(way(name, weight="w"), expected(name, data[0]))
+        same(way(name, by="g", weight="w"), [{"g": 1} | row for row in expected(name, data[0])])
 
 
-@every_macro
-def test_weights_equal_repetition_and_zero_equals_removal(con, name, data):
+@every_way
+def test_weights_equal_repetition_and_zero_equals_removal(way, name, data):
     d, model = data
-    load(con, pd.concat([d, sample(2).assign(w=0, fitted=0.5, kind="never")]), model)
-    weighted = call(con, name, weight="w")
-    load(con, d.loc[d.index.repeat(d.w)], model)
-    same(call(con, name), weighted)
+    load(way.con, pd.concat([d, sample(2).assign(w=0, fitted=0.5, kind="never")]), model)
+    weighted = way.with_no_fallback()(name, weight="w")
+    load(way.con, d.loc[d.index.repeat(d.w)], model)
+    same(way.with_no_fallback()(name), weighted)
 
 
-@every_macro
-def test_a_group_equals_its_own_subset(con, name):
+@every_way
+def test_a_group_equals_its_own_subset(way, name):
     parts = [with_model(sample(seed)) for seed in (3, 4, 5)]
     d, model = (
         pd.concat(frames).assign(g=lambda f: f.g.astype("Int64").replace(3, None))
         for frames in zip(*parts, strict=True)
     )
-    load(con, d, model)
+    load(way.con, d, model)
     wanted = [{"g": g} | row for g, index in [(4, 1), (5, 2), (None, 0)] for row in expected(name, parts[index][0])]
-    found = call(con, name, by="g", weight="w")
+    found = way.with_no_fallback()(name, by="g", weight="w")
     same(found, wanted)
     assert next(iter(found[0])) == "g"
 
 
-@every_macro
-def test_rows_with_something_missing_are_left_out_and_counted(con, name, data):
+@every_way
+def test_rows_with_something_missing_are_left_out_and_counted(way, name, data):
     d, model = data
     use = TABLE_MACROS[name]
     spoiled = [d[:1].assign(w=None)]
@@ -231,33 +293,33 @@ def test_rows_with_something_missing_are_left_out_and_counted(con, name, data):
         spoiled.append(d[1:3].assign(y=None))
     if use.required:
         spoiled += [d[3:4].assign(**{use.required: None}), d[4:5].assign(**{use.required: 77})]
-    load(con, pd.concat([*spoiled, d]).astype({"y": "Int64", "w": "Int64", "p": float, "z": float}), model)
-    con.execute("UPDATE t SET p = if(p = 77, 'NaN', p), z = if(z = 77, 'NaN', z)")
-    found = call(con, name, weight="w")
+    load(way.con, pd.concat([*spoiled, d]).astype({"y": "Int64", "w": "Int64", "p": float, "z": float}), model)
+    way.con.execute("UPDATE t SET p = if(p = 77, 'NaN', p), z = if(z = 77, 'NaN', z)")
+    found = way(name, weight="w")
     same(found, expected(name, d))
     if "n_excluded" in found[0] and name != "grade_test":
         assert found[0]["n_excluded"] == sum(map(len, spoiled))
 
 
-@every_macro
+@every_way
 @pytest.mark.parametrize("names", HOSTILE)
-def test_hostile_names(con, name, names, data):
-    load(con, *data, names)
-    found = call(con, name, names, by="g", weight="w")
+def test_hostile_names(way, name, names, data):
+    load(way.con, *data, names)
+    found = way.with_no_fallback()(name, names, by="g", weight="w")
     labels = ("term", "feature", "candidate")
     same(
         found, [{names["g"]: 1} | {k: v for k, v in row.items() if k not in labels} for row in expected(name, data[0])]
     )
 
 
-@every_macro
-def test_numbers_held_in_variants_are_read_as_numbers(con, name, data):
+@pytest.mark.parametrize(("name", "way"), [pair for pair in WAYS if pair[1] in ("sql", "numpy")], indirect=["way"])
+def test_numbers_held_in_variants_are_read_as_numbers(way, name, data):
     d, model = data[0].assign(w=data[0].w * 0.37), data[1]
-    load(con, d, model)
+    load(way.con, d, model)
     for column in ["y", "p", "q", "z", "w", "fitted", "g"]:
-        con.execute(f"ALTER TABLE t ALTER {column} TYPE VARIANT")
-    con.execute("ALTER TABLE t ALTER x TYPE VARIANT USING if(x = round(x), x::INTEGER::VARIANT, x::VARIANT)")
-    same(call(con, name, by="g", weight="w"), [{"g": 1} | row for row in expected(name, d)])
+        way.con.execute(f"ALTER TABLE t ALTER {column} TYPE VARIANT")
+    way.con.execute("ALTER TABLE t ALTER x TYPE VARIANT USING if(x = round(x), x::INTEGER::VARIANT, x::VARIANT)")
+    same(way(name, by="g", weight="w"), [{"g": 1} | row for row in expected(name, d)])
 
 
 def test_aggregates_thresholds_and_bins_read_variants_as_numbers(loaded, data):
@@ -270,22 +332,23 @@ def test_aggregates_thresholds_and_bins_read_variants_as_numbers(loaded, data):
     assert one(loaded, "SELECT logit_bin(0.1e0::VARIANT, [0.25]) AS bin") == {"bin": 1}
 
 
-@every_macro
-def test_empty_input(loaded, name):
-    full = call(loaded, name)
-    loaded.execute("DELETE FROM t")
-    found = call(loaded, name)
+@every_way
+def test_empty_input(way, name, data):
+    load(way.con, *data)
+    full = way(name)
+    way.con.execute("DELETE FROM t")
+    found = way(name)
     check(found, [{} for _ in found])
     if len(full) == 1:
         assert [(row["n"], row["n_excluded"], "no rows" in row["note"]) for row in found] == [(0, 0, True)]
-    assert call(loaded, name, by="g") == []
+    assert way(name, by="g") == []
 
 
-@every_macro
-def test_one_class_is_null_with_a_note_and_spares_other_groups(con, name, data):
+@every_way
+def test_one_class_is_null_with_a_note_and_spares_other_groups(way, name, data):
     d, model = data
-    load(con, pd.concat([d, d.assign(y=0, g=2)]), model.drop(columns="g"))
-    found = call(con, name, by="g", weight="w")
+    load(way.con, pd.concat([d, d.assign(y=0, g=2)]), model.drop(columns="g"))
+    found = way.with_no_fallback()(name, by="g", weight="w")
     same([row for row in found if row["g"] == 1], expected(name, d))
     undefined = [row for row in found if row["g"] == 2]
     check(undefined, [{} for _ in undefined])
@@ -294,15 +357,16 @@ def test_one_class_is_null_with_a_note_and_spares_other_groups(con, name, data):
         assert all(row[column] is None and "no events" in row.get("note", "no events") for row in undefined)
 
 
-@every_macro
-def test_bad_labels_and_weights_are_errors_that_name_the_macro(loaded, name):
-    loaded.execute("UPDATE t SET w = -1, y = 2 WHERE rowid = 40")
-    loaded.execute("UPDATE t SET q = 'NaN' WHERE rowid = 41")
+@every_way
+def test_bad_labels_and_weights_are_errors_that_name_the_macro(way, name, data):
+    load(way.con, *data)
+    way.con.execute("UPDATE t SET w = -1, y = 2 WHERE rowid = 40")
+    way.con.execute("UPDATE t SET q = 'NaN' WHERE rowid = 41")
     with pytest.raises(duckdb.Error, match=f"logit_{name}: (weight|label) must .* found (-1|2)"):
-        call(loaded, name, weight="w")
-    loaded.execute("UPDATE t SET y = 1 WHERE rowid = 40")
+        way(name, weight="w")
+    way.con.execute("UPDATE t SET y = 1 WHERE rowid = 40")
     with pytest.raises(duckdb.Error, match=f"logit_{name}: weight must be finite and not negative, but found nan"):
-        call(loaded, name, weight="q")
+        way(name, weight="q")
 
 
 @every_macro

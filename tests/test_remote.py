@@ -16,9 +16,9 @@ import sqlglot
 from support import check, dicts, need, sigmoid, unavailable
 
 import duckdb_logit as dl
-from duckdb_logit.quoting import identifier
 from duckdb_logit.backends.remote import COVERED
 from duckdb_logit.backends.remote.standalone import DIALECTS, association_query
+from duckdb_logit.quoting import identifier
 
 POSTGRES_TYPES = {
     "int64": "int8",

@@ -1,5 +1,6 @@
 """The form in which every kernel takes its rows."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -30,11 +31,12 @@ def joined(batches: Batches) -> Batch:
 
 
 def cut(batches: Iterable[Batch], size: int) -> list[Batch]:
-    """The same rows in batches of at most `size`, with no copy."""
+    """The same rows with no copy, each batch cut into equal parts of at most `size`."""
     return [
         {name: values[part] for name, values in batch.items()}
         for batch in batches
-        for part in slices(len(batch["event"]) or 1, size)
+        for rows in [len(batch["event"]) or 1]
+        for part in slices(rows, math.ceil(rows / math.ceil(rows / size)))
     ]
 
 
@@ -56,11 +58,19 @@ def classes(batch: Batch) -> tuple[float, float]:
     return total(batch, batch["event"]), total(batch, ~batch["event"])
 
 
-def by_class(batch: Batch, keys: Array, size: int, values: Array | None = None) -> Array:
-    """For each key below `size`, the weight of its non-events and of its events, or their weighted sums of `values`."""
-    weights = batch.get("weight")
-    if values is not None:
-        weights = values if weights is None else weights * values
-    pairs = keys << 1
+def by_class(batch: Batch, keys: Array, size: int) -> Array:
+    """Lines of the non-events' and the events' weight at each key below `size`, then of their sums of any `extra`."""
+    pairs, weights = keys << 1, batch.get("weight")
     pairs |= batch["event"]
-    return np.bincount(pairs, weights, 2 * size).reshape(size, 2)
+    counts = np.bincount(pairs, weights, 2 * size).reshape(size, 2).T
+    if "extra" not in batch:
+        return counts
+    amounts = batch["extra"] if weights is None else weights * batch["extra"]
+    return np.vstack([counts, np.bincount(pairs, amounts, 2 * size).reshape(size, 2).T])
+
+
+def added(arrays: Sequence[Array]) -> Array:
+    found = arrays[0].copy(order="K")
+    for array in arrays[1:]:
+        found += array
+    return found.astype(float, order="C")

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .batches import Array, Batch, Batches, by_class, chosen, joined, length, sample
+from .batches import Array, Batch, Batches, added, by_class, chosen, joined, length, sample
 from .threads import Workers
 
 #: Up to this many rows, sorting them all is quicker than a histogram.
@@ -20,29 +20,24 @@ class Blocks(NamedTuple):
     """Stretches of scores, rising. Each runs from its `score` up to the next one's."""
 
     score: Array
-    #: A row a block: the weight of its non-events and events, then any sums of `extra` over each.
+    #: A column a block: the weight of its non-events and events, then any sums of `extra` over each.
     sums: Array
 
     @property
     def size(self) -> Array:
-        size: Array = self.sums[:, 0] + self.sums[:, 1]
+        size: Array = self.sums[0] + self.sums[1]
         return size
 
     def take(self, places: Array) -> "Blocks":
-        return Blocks(self.score.take(places), self.sums.take(places, axis=0))
+        return Blocks(self.score.take(places), self.sums.take(places, axis=1))
 
     def merged(self, starts: Array) -> "Blocks":
         """Each block where `starts` is true, with those after it where it is not."""
         places = np.flatnonzero(starts)
-        return Blocks(self.score.take(places), np.add.reduceat(self.sums, places)) if len(places) else self
+        return Blocks(self.score.take(places), np.add.reduceat(self.sums, places, axis=1)) if len(places) else self
 
 
 Question: TypeAlias = Callable[[Blocks], Array]
-
-
-def _sums(batch: Batch, keys: Array, size: int) -> Array:
-    counts = by_class(batch, keys, size)
-    return np.hstack([counts, by_class(batch, keys, size, batch["extra"])]) if "extra" in batch else counts
 
 
 def _changes(ordered: Array) -> Array:
@@ -52,7 +47,7 @@ def _changes(ordered: Array) -> Array:
 
 
 def _concatenated(parts: Sequence[Blocks]) -> Blocks:
-    return Blocks(*map(np.concatenate, zip(*parts, strict=True)))
+    return Blocks(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
 
 def tie_groups(batch: Batch) -> Blocks:
@@ -61,12 +56,12 @@ def tie_groups(batch: Batch) -> Blocks:
         batch = chosen(batch, np.argsort(batch["score"]))
         starts = _changes(batch["score"])
         scores = batch["score"][starts]
-        return Blocks(scores, _sums(batch, np.cumsum(starts) - 1, len(scores)))
+        return Blocks(scores, by_class(batch, np.cumsum(starts) - 1, len(scores)))
     scores, rows = np.unique(batch["score"], return_counts=True)
     at_events, events = np.unique(batch["score"].take(np.flatnonzero(batch["event"])), return_counts=True)
-    sums = np.zeros((len(scores), 2))
-    sums[np.searchsorted(scores, at_events), 1] = events
-    sums[:, 0] = rows - sums[:, 1]
+    sums = np.zeros((2, len(scores)))
+    sums[1, np.searchsorted(scores, at_events)] = events
+    sums[0] = rows - sums[1]
     return Blocks(scores, sums)
 
 
@@ -114,12 +109,12 @@ def blocks(batches: Batches, question: Question, workers: Workers, again: Questi
 
     def count(batch: Batch) -> tuple[Array, Array]:
         cells = grid.cells(batch["score"])
-        return cells.astype(np.uint16), _sums(batch, cells, grid.size)
+        return cells.astype(np.uint16), by_class(batch, cells, grid.size)
 
     cells, counts = zip(*workers.map(count, batches), strict=True)
-    sums = np.sum(counts, axis=0, dtype=float)
-    filled = np.flatnonzero(sums[:, 0] + sums[:, 1])
-    coarse = Blocks(grid.starts(filled), sums[filled])
+    sums = added(counts)
+    filled = np.flatnonzero(sums[0] + sums[1])
+    coarse = Blocks(grid.starts(filled), sums.take(filled, axis=1))
     split, wanted = _with_next(question(coarse)), np.zeros(grid.size, bool)
     wanted[filled] = split
 
@@ -136,12 +131,6 @@ def blocks(batches: Batches, question: Question, workers: Workers, again: Questi
     order = np.argsort(np.concatenate([grid.cells(exact.score), filled[whole]]), kind="stable")
     found = _concatenated([exact, coarse.take(whole)]).take(order)
     return found.merged(_with_next((again or question)(found)) & (order < len(exact.score)))
-
-
-def below_events(found: Blocks) -> Array:
-    """The blocks just below one with events. A best threshold is an event's score, or it could be raised at no loss."""
-    marked: Array = np.append(found.sums[1:, 1] > 0, False)
-    return marked
 
 
 def _passing(size: Array, marks: Array, first: int) -> Array:
@@ -169,8 +158,8 @@ def curve_points(points: int) -> Question:
     """The scores at which a ROC curve passes each of some equal steps, and enough others to show if it is shorter."""
 
     def question(found: Blocks) -> Array:
-        totals = found.sums.sum(axis=0)
-        steps = (found.sums / totals).sum(axis=1) if totals.all() else found.size
+        totals = found.sums.sum(axis=1)
+        steps = found.sums[0] / totals[0] + found.sums[1] / totals[1] if totals.all() else found.size
         return _passing(steps, np.linspace(0, steps.sum(), points), points)
 
     return question
@@ -178,10 +167,10 @@ def curve_points(points: int) -> Question:
 
 def widest_gap(found: Blocks) -> Array:
     """Where passing one class of a block without the other would reach the widest gap between the classes."""
-    totals = found.sums.sum(axis=0)
+    totals = found.sums.sum(axis=1)
     if not totals.all():
         return np.zeros(len(found.score), bool)
-    non_events, events = found.sums[:, 0] / totals[0], found.sums[:, 1] / totals[1]
+    non_events, events = found.sums[0] / totals[0], found.sums[1] / totals[1]
     steps = non_events - events
     below = np.cumsum(steps) - steps
     # A running sum of n terms may be out by n roundings.
@@ -206,18 +195,18 @@ def set_aside(batches: Batches, special: Sequence[float], workers: Workers) -> t
     """The rows with an ordinary score, and the weight of each class of the rest: missing, then each special code."""
 
     def part(batch: Batch) -> tuple[Batch, Array]:
-        sums, scores = np.zeros((1 + len(special), 2)), batch["score"]
+        sums, scores = np.zeros((2, 1 + len(special))), batch["score"]
         if not special and not np.isnan(scores.min(initial=0)):
             return batch, sums
         ordinary = np.ones(len(scores), bool)
         for place, matches in enumerate([np.isnan(scores), *(scores == code for code in special)]):
             rows = chosen(batch, np.flatnonzero(matches & ordinary))
-            sums[place] = np.bincount(rows["event"], rows.get("weight"), 2)
+            sums[:, place] = np.bincount(rows["event"], rows.get("weight"), 2)
             ordinary &= ~matches
         return batch if ordinary.all() else chosen(batch, np.flatnonzero(ordinary)), sums
 
     kept, sums = zip(*workers.map(part, batches), strict=True)
-    return kept, np.sum(sums, axis=0)
+    return kept, added(sums)
 
 
 def any_fractional(batches: Batches) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from .batches import Array, Batch, Batches, chosen, classes, cut, joined, length
 from .threads import Workers
 
 # A batch holds about this many values, so that the work on it stays in the processor's cache.
-_VALUES = 200_000
+_VALUES = 400_000
 
 
 class Design:
@@ -17,7 +18,7 @@ class Design:
 
     def __init__(self, batches: Batches, numeric: Sequence[str], categorical: Sequence[str], workers: Workers) -> None:
         self._numeric, self._categorical, self._batches = numeric, categorical, batches
-        self._batch_rows = min(max(_VALUES // (1 + len(numeric)), 4096), 32_768)
+        self._batch_rows = min(max(_VALUES // (1 + len(numeric)), 4096), 65_536)
         self._workers = workers
 
     def extents(self) -> dict[str, float | Array]:
@@ -40,12 +41,23 @@ class Design:
         """The codes that occur."""
         return np.unique(np.concatenate([np.flatnonzero(np.bincount(batch[name])) for batch in self._batches]))
 
-    @cached_property
-    def _rows(self) -> list[Batch]:
-        return cut(self._batches, self._batch_rows)
+    def _shared(self, batches: Batches) -> list[Batches]:
+        """Short batches, in an equal run for each thread."""
+        rows = length(batches)
+        count, pieces = self._workers.for_size(rows * (1 + len(self._numeric))).count, []
+        bounds, start = np.arange(count + 1) * rows // count, 0
+        for batch in batches:
+            ends = np.clip(bounds - start, 0, len(batch["event"]))
+            pieces.append([{name: values[a:b] for name, values in batch.items()} for a, b in pairwise(ends)])
+            start += len(batch["event"])
+        return [cut(share, self._batch_rows) for share in zip(*pieces, strict=True)]
 
     @cached_property
-    def _sample(self) -> list[Batch]:
+    def _rows(self) -> list[Batches]:
+        return self._shared(self._batches)
+
+    @cached_property
+    def _sample(self) -> list[Batches]:
         """Up to 40,000 rows of each class and a sixteenth of them all, weighted to stand for the rest."""
         rows, events = length(self._batches), sum(np.count_nonzero(batch["event"]) for batch in self._batches)
         strides = np.array([rows - events, events]) // min(40_000, rows // 32 + 1) | 1
@@ -55,13 +67,11 @@ class Design:
             drawn = chosen(batch, np.sort(np.concatenate(sides)))
             return drawn | {"weight": strides.take(drawn["event"]) * drawn.get("weight", 1.0)}
 
-        whole = joined(self._workers.map(draw, self._batches))
-        return cut([whole], min(self._batch_rows, len(whole["event"]) // self._workers.count + 1))
+        return self._shared([joined(self._workers.map(draw, self._batches))])
 
     def moments(self, beta: Array, centres: Array, slots: Mapping[str, Array], sample: bool) -> tuple[float, Array]:
         """The log-likelihood, and the information matrix bordered by the gradient. `slots` gives each code's slot."""
-        batches, count = self._sample if sample else self._rows, self._workers.count
-        shares = [batches[first::count] for first in range(min(count, len(batches)))]
+        shares = self._sample if sample else self._rows
         lower = sum(self._workers.map(lambda share: self._sums(share, beta, centres, slots), shares), np.zeros(1))
         log_likelihood, lower[0, 0] = lower[0, 0], 0
         lower = np.tril(lower)
@@ -71,9 +81,9 @@ class Design:
         """The lower triangle of the bordered matrix, with the log-likelihood in the corner."""
         width, size = 1 + len(self._numeric), len(beta) + 1
         found, by_slot = np.zeros((size, size)), np.append(0, beta)
-        space = np.ones((width, max(len(batch["event"]) for batch in batches)))
+        space = np.empty((width, max(len(batch["event"]) for batch in batches)))
         with np.errstate(all="ignore"):
-            for batch in batches:
+            for batch in filter(lambda batch: len(batch["event"]), batches):
                 x, levels = space[:, : len(batch["event"])], [slots[c].take(batch[c]) for c in self._categorical]
                 x[0] = 1
                 for line, name, centre in zip(x[1:], self._numeric, centres, strict=True):

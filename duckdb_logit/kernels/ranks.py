@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .batches import Array, Batch, Batches, by_class, chosen, length, sample
+from .batches import Array, Batch, Batches, added, by_class, chosen, joined, length, sample
 from .threads import ALONE, Workers, slices
 
 # Events are taken this many at a time, so that the work on them stays in the processor's cache.
@@ -70,12 +70,12 @@ def _collapsed(batches: Batches, workers: Workers) -> Batches:
         found = numbers.take(_hashed(batch["score"]))
         others = np.flatnonzero(known.take(found) != batch["score"])
         found[others] = len(known)
-        return by_class(batch, found, len(known) + 1)[:-1], {"weight": np.ones(len(others))} | chosen(batch, others)
+        return by_class(batch, found, len(known) + 1), {"weight": np.ones(len(others))} | chosen(batch, others)
 
     counts, rest = zip(*workers.map(count, batches), strict=True)
-    merged = {"score": known.repeat(2), "event": np.tile([False, True], len(known)), "weight": sum(counts).ravel()}
-    merged["weight"] = merged["weight"].astype(float)
-    return [chosen(merged, np.flatnonzero(merged["weight"])), *rest]
+    merged = {"score": np.tile(known, 2), "event": np.repeat([False, True], len(known))}
+    merged["weight"] = added(counts)[:, :-1].ravel()
+    return [chosen(merged, np.flatnonzero(merged["weight"])), joined(rest)]
 
 
 def _sort(values: Array, workers: Workers) -> None:

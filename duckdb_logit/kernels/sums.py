@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from .batches import Array, Batch, Batches, by_class, classes, cut, length, total
+from .batches import Array, Batch, Batches, added, by_class, classes, cut, length, total
 from .threads import Workers
 
 # The several arrays of this many rows stay in the processor's cache.
-_STRETCH = 32_768
+_STRETCH = 65_536
 
 
 def _added(sums: Callable[[Batch], Mapping[str, float]], batches: Batches, workers: Workers) -> dict[str, float]:
@@ -89,12 +89,6 @@ def residual_sums(batches: Batches, workers: Workers) -> dict[str, float]:
 
 
 def grade_sums(batches: Batches, grades: int, workers: Workers) -> Array:
-    """A row for each code of `grade`: the weight of its non-events and events, and its expected events."""
-
-    def sums(batch: Batch) -> Array:
-        codes, scores = batch["grade"].astype(np.int64), batch["score"]
-        expected = np.bincount(codes, scores * batch["weight"] if "weight" in batch else scores, grades)
-        return np.column_stack([by_class(batch, codes, grades), expected])
-
-    found: Array = np.sum(workers.map(sums, batches), axis=0)
-    return found
+    """A column for each code of `grade`: the weight of its non-events and events, and its expected events."""
+    sums = added(workers.map(lambda b: by_class(b | {"extra": b["score"]}, b["grade"].astype(int), grades), batches))
+    return np.vstack([sums[:2], sums[2] + sums[3]])

@@ -44,6 +44,11 @@ def as_table(call: Call) -> Call:
     if not _is_array(call.source):
         if call.expressions[positional[-1]] is None:
             raise LogitError(f"{call.macro}: give a table and its {' and '.join(positional)}, or those as arrays.")
+        if loose := [name for name, value in call.expressions.items() if _is_array(value)]:
+            raise LogitError(
+                f"{call.macro}: with a table, {loose[0]} must be a column's name or an expression, but found an array. "
+                "Add it to the table, or pass arrays alone."
+            )
         return call
     *given, spare = call.source, *(call.expressions[name] for name in positional)
     if spare is not None:

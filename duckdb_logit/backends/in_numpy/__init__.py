@@ -25,6 +25,7 @@ from .reading import EXACT, TEXT, Column, Group, Rows, read, types_of
 _FEWEST_ROWS = 2000
 # The search for the best threshold asks SQL about each group's cells in turn.
 _MOST_SEARCHED_GROUPS = 8
+_RUN = 16
 
 
 def _outside(batches: Batches, name: str) -> float:
@@ -143,8 +144,8 @@ class InNumPy(Backend):
 
         def part(group: Group, workers: Workers) -> dict[str, Any]:
             found = sums.grade_sums(group.batches, len(rows.categories["grade"]) + 1, workers)
-            codes = np.flatnonzero(found[:, 0] + found[:, 1])
-            columns = dict(zip(["non_events", "events", "expected"], found[codes].T, strict=True))
+            codes = np.flatnonzero(found[0] + found[1])
+            columns = dict(zip(["non_events", "events", "expected"], found[:, codes], strict=True))
             return columns | {"grade": codes, "n_excluded": 0}
 
         columns = stacked(each_group(rows, part))
@@ -176,7 +177,7 @@ class InNumPy(Backend):
             return group._replace(batches=batches)
 
         def with_costs(found: Blocks) -> Blocks:
-            return Blocks(found.score, np.tile(found.sums, 2)) if plain else found
+            return Blocks(found.score, np.tile(found.sums, (2, 1))) if plain else found
 
         def promising(found: Blocks) -> Array:
             """The criteria are formulas, so SQL is asked."""
@@ -187,8 +188,16 @@ class InNumPy(Backend):
             split = steps.kept(Step(["SELECT score FROM query_table(", marked, ") WHERE split"])).held["score"]
             return np.isin(places, arrow.values(split.combine_chunks()))
 
+        def again(found: Blocks) -> Array:
+            """The same of short runs of the tie groups. The block below a candidate is marked, to start one there."""
+            runs = np.arange(len(found.score)) // _RUN
+            candidates = found.sums[1] > 0
+            if runs[-1] > _RUN:
+                candidates &= promising(found.merged(np.diff(runs, prepend=-1)))[runs]
+            return np.append(candidates[1:], False)
+
         def part(group: Group, workers: Workers) -> dict[str, Any]:
-            found = blocks.blocks((group if plain else costed(group)).batches, promising, workers, blocks.below_events)
+            found = blocks.blocks((group if plain else costed(group)).batches, promising, workers, again)
             return binning.as_part(with_costs(found), group.n_excluded)
 
         return binning.as_blocks(rows, each_group(rows, part), self._score_type(rows))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import steps, summaries
 from ...kernels import blocks
-from ...kernels.batches import Array, Batches, by_class, classes
+from ...kernels.batches import Array, Batches, added, by_class, classes
 from ...kernels.blocks import Blocks, Question
 from ...kernels.threads import ALONE, Workers
 from ...quoting import literal
@@ -57,10 +57,11 @@ def asking(bins: int, edges: Sequence[Any] | None, kind: str) -> Asking:
 
 def as_part(found: Blocks, n_excluded: int, codes: Array | int = 0, fractional: bool = False) -> dict[str, Any]:
     """The blocks, and one with no score that carries the rows left out."""
-    sums = np.zeros((len(found.score) + bool(n_excluded), 4))
-    sums[: len(found.score), : found.sums.shape[1]] = found.sums
-    part = dict(zip(["non_events", "events", "non_event_extra", "event_extra"], sums.T, strict=True))
-    part |= {"score": np.full(len(sums), np.nan), "code": np.zeros(len(sums)), "n_excluded": np.zeros(len(sums))}
+    size = len(found.score) + bool(n_excluded)
+    sums = np.zeros((4, size))
+    sums[: len(found.sums), : len(found.score)] = found.sums
+    part = dict(zip(["non_events", "events", "non_event_extra", "event_extra"], sums, strict=True))
+    part |= {"score": np.full(size, np.nan), "code": np.zeros(size), "n_excluded": np.zeros(size)}
     part["score"][: len(found.score)], part["code"][: len(found.score)] = found.score, codes
     part["n_excluded"][len(found.score) :] = n_excluded
     return part | {"fractional": fractional}
@@ -69,17 +70,17 @@ def as_part(found: Blocks, n_excluded: int, codes: Array | int = 0, fractional: 
 def _of_numbers(batches: Batches, n_excluded: int, ask: Asking, special: Sequence[float], workers: Workers) -> Part:
     ordinary, aside = blocks.set_aside(batches, special, workers)
     fractional = blocks.any_fractional(ordinary)
-    found, codes = blocks.blocks(ordinary, ask(fractional), workers), np.flatnonzero(aside.sum(axis=1))
+    found, codes = blocks.blocks(ordinary, ask(fractional), workers), np.flatnonzero(aside.sum(axis=0))
     scores = np.concatenate([found.score, np.array([np.nan, *special])[codes]])
-    every = Blocks(scores, np.concatenate([found.sums, aside[codes]]))
+    every = Blocks(scores, np.hstack([found.sums, aside[:, codes]]))
     return as_part(every, n_excluded, np.concatenate([np.zeros(len(found.score)), codes]), fractional)
 
 
 def _of_categories(batches: Batches, n_excluded: int, count: int, workers: Workers) -> Part:
     """The code after the last category's is the missing value's."""
-    sums = np.sum(workers.map(lambda batch: by_class(batch, batch["score"].astype(int), count + 1), batches), axis=0)
-    codes = np.flatnonzero(sums.sum(axis=1))
-    return as_part(Blocks(np.where(codes < count, codes, np.nan), sums[codes]), n_excluded, -1 * (codes < count))
+    sums = added(workers.map(lambda batch: by_class(batch, batch["score"].astype(int), count + 1), batches))
+    codes = np.flatnonzero(sums.sum(axis=0))
+    return as_part(Blocks(np.where(codes < count, codes, np.nan), sums[:, codes]), n_excluded, -1 * (codes < count))
 
 
 def as_blocks(rows: Rows, parts: Sequence[Part], kind: str) -> Step:

@@ -148,7 +148,7 @@ class _Cleaner:
             labels = np.where(valid, labels, 0)
             missing.append(~valid)
         events: Array = labels == 1
-        if np.count_nonzero(events) + np.count_nonzero(labels == 0) < len(labels):
+        if (events != (labels != 0)).any():
             raise Unsuited
         return events
 
@@ -228,7 +228,7 @@ def _split(
 def _fetch(table: Table, selected: Mapping[str, str]) -> tuple[Arrow, Workers]:
     """The columns, if they fit under the memory limit. A LIMIT tells that without counting the rows first."""
     settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
-    [(limit, threads)] = table.con.sql(settings).fetchall()
+    [(limit, threads)] = table.con.execute(settings).fetchall()
     most = min(_bytes(limit) // (_BYTES_A_VALUE * len(selected)), _MOST_COUNTED)
     listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
     fetched = table.select(listed, f"LIMIT {most}").to_arrow_table(_BATCH)
