@@ -1,6 +1,7 @@
 """Runs a helper's call: opens its tables, asks a backend for the summaries, and finishes them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from . import steps
@@ -25,7 +26,7 @@ def run(call: Call, con: Engine) -> Relation:
     if any(map(remote_library, [*call.tables.values(), con])):
         return _run_remotely(call, con)
     sources = [source for name, source in call.tables.items() if name != "model"]
-    with connected(sources, con, call.tables.get("model")) as connections:
+    with _interruptible(), connected(sources, con, call.tables.get("model")) as connections:
         call = tables.with_feature_names(tables.opened(call, connections.reading))
         if is_lazy(call.name, call.options):
             return home_of(call).sql(_public_macro(call))
@@ -52,6 +53,17 @@ def finish(name: str, options: Options, backends: Iterable[Backend], con: Connec
         result = steps.macro(recipe.finish, *arguments)
         return steps.result(steps.macro(recipe.output, literal(caller), backend.group_names(), result), con)
     raise Unsuited
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """DuckDB reports Ctrl-C as a RuntimeError, which a caller's `except Exception` would swallow."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) != "Query interrupted":
+            raise
+        raise KeyboardInterrupt from None
 
 
 def _listed(value: object) -> object:

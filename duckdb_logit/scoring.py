@@ -1,16 +1,18 @@
 """Metrics as scikit-learn scorers."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from .calls import Relation
 from .errors import LogitError, suggestion
 from .helpers import ranking
 
 #: The helper that gives each metric. A loss is negated, as a scorer's higher value is the better.
-_HELPERS = {
+_HELPERS: dict[str, Callable[..., Relation]] = {
     "auc": ranking.auc,
     "gini": ranking.auc,
     "ks": ranking.ks,

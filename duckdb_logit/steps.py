@@ -22,8 +22,9 @@ from .sources.tables import query
 
 UNTYPED = '"NULL"'
 _MOST_STATEMENTS = 256
-# A longer result is held as rows rather than spelled out as a constant.
-_MOST_SPELLED = 200_000
+# A longer result, or one of a type that its text does not give back, is held as rows rather than as a constant.
+_MOST_SPELLED = 100_000
+_UNSPELLABLE = ("VARIANT", "UNION(")
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +100,10 @@ def _statement(step: Step, tables: Mapping[Step, str]) -> str:
 
 
 def _spelled(sql: str) -> str:
-    """A query for the rows of another as one text, and their type."""
-    return (
-        "SELECT coalesce(found, [])::VARCHAR, typeof(found) "
-        "FROM (SELECT list(_logit_row ORDER BY _logit_place) AS found "
-        f"FROM (SELECT _logit_row, row_number() OVER () AS _logit_place FROM ({sql}) AS _logit_row))"
-    )
+    """A query for the rows of another, in their order, as one text; and for their type."""
+    numbered = f"SELECT _logit_row, row_number() OVER () AS place FROM ({sql}) AS _logit_row"
+    listed = f"SELECT list(_logit_row ORDER BY place ASC) AS found FROM ({numbered})"
+    return f"SELECT coalesce(found, [])::VARCHAR, typeof(found) FROM ({listed})"
 
 
 class _Private:
@@ -122,7 +121,7 @@ class _Private:
         if kind not in self._functions:
             name = f"_given_{len(self._functions)}"
             options: dict[str, Any] = {"type": "arrow", "side_effects": True}
-            self.con.create_function(name, lambda at: self._waiting[at[0].as_py()], ["INTEGER"], kind, **options)  # type: ignore[arg-type, list-item]
+            self.con.create_function(name, lambda at: self._waiting[at[0].as_py()], ["INTEGER"], kind, **options)
             self._functions[kind] = name
             self.statements.clear()
         return self._functions[kind]
@@ -160,13 +159,13 @@ def _private() -> _Private:
     return _PRIVATE[0]
 
 
-def _at_home(step: Step) -> Relation | None:
-    """The step's rows, if it must run on the user's connection."""
-    steps = _inputs(step, {})
-    home = next((one.home for one in steps if one.home), None)
-    if home is None:
-        return None
-    tables = {one: home.con.from_arrow(one.held) for one in steps if one.types}
+def _home_of(step: Step) -> Home | None:
+    return next((one.home for one in _inputs(step, {}) if one.home), None)
+
+
+def _run_at(home: Home, step: Step) -> Relation:
+    """The step's rows, held on the user's connection."""
+    tables = {one: home.con.from_arrow(one.held) for one in _inputs(step, {}) if one.types}
     return home.sql(_statement(step, {one: table.sql_query() for one, table in tables.items()})).materialize()
 
 
@@ -174,8 +173,9 @@ def kept(step: Step) -> Step:
     """Runs the step now, so that later ones read its rows."""
     if step.held is not None:
         return step
-    if (rows := _at_home(step)) is not None:
-        return Step([rows.sql_query()], next(one.home for one in _inputs(step, {}) if one.home), held=rows)
+    if home := _home_of(step):
+        rows = _run_at(home, step)
+        return Step([rows.sql_query()], home, held=rows)
     with _LOCK:
         private = _private()
         found = private.con.sql(private.prepared(step, spelled=False))
@@ -187,19 +187,21 @@ def records(step: Step, columns: Sequence[str]) -> list[dict[str, Any]]:
     held = kept(step).held
     if isinstance(held, Relation):
         return held.select(", ".join(identifier(name) for name in columns if name in held.columns)).to_dicts()
-    return list(held.select([name for name in columns if name in held.column_names]).to_pylist())
+    present = held.column_names
+    return list(held.select([name for name in columns if name in present]).to_pylist())
 
 
 def result(step: Step, con: Connection) -> Relation:
     """Runs the step now, and gives a relation that holds its rows: as a constant, so that it can become a view."""
-    if (rows := _at_home(step)) is None:
+    if home := _home_of(step):
+        rows = _run_at(home, step)
+        if len(rows) > _MOST_SPELLED or any(word in str(kind) for kind in rows.types for word in _UNSPELLABLE):
+            return rows
+        [(text, kind)] = home.con.sql(_spelled(rows.sql_query())).fetchall()
+    else:
         with _LOCK:
             private = _private()
             [(text, kind)] = private.con.execute(private.prepared(step, spelled=True)).fetchall()
-    elif len(rows) > _MOST_SPELLED or any(word in str(kind) for kind in rows.types for word in ("VARIANT", "UNION(")):
-        return rows
-    else:
-        [(text, kind)] = rows.query("_logit_held", _spelled("FROM _logit_held")).fetchall()
     return con.sql(f"SELECT unnest({literal(text)}::{kind}, max_depth := 2)")
 
 

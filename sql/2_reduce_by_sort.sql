@@ -71,8 +71,8 @@ CREATE OR REPLACE MACRO _logit_sorted_counts(sorted) AS TABLE
         CASE WHEN _logit_unweighted(arguments) THEN peers - events::BIGINT ELSE peers END AS non_events
     FROM _logit_ranked(sorted);
 
--- Cumulative counts of one group without weights. Rows are sorted as they come, and the last of each score is kept. That saves the
--- GROUP BY, and one of the two running sums, which do not spill.
+-- Cumulative counts of one group without weights. Rows are sorted as they come, and the last of each score is kept.
+-- That saves the GROUP BY, and one of the two running sums, which do not spill.
 CREATE OR REPLACE MACRO _logit_cumulative_rows(source) AS TABLE
     SELECT
         grp,

@@ -3,7 +3,7 @@
 -- The numeric block is a wide list of plain sums, over centred features so that a year or a balance loses no digits.
 -- The blocks of the categorical features come from the same sums, grouped by the combination of levels.
 --
--- A point is a row of _logit_models with coefficients `beta` and a `stage`: 'full', or 'sample' to read the sample alone.
+-- A point is a row of _logit_models with coefficients `beta` and a `stage`: 'full', or 'sample' for the sample alone.
 
 -- The rows that each point reads, with centred features d1, d2, ..., the slots s1, s2, ... of their levels, and
 -- log-odds.
@@ -25,51 +25,54 @@ concat(
     ' WHERE r.usable'
 );
 
--- The sums for the lines `first` to `last` of the lower triangle of the numeric features' products.
-CREATE OR REPLACE MACRO _logit_triangle_sql(numeric, first, last) AS
-list_aggregate(
-    [''] || list_transform(range(first, least(last, len(numeric)) + 1), lambda i: replace(
-        concat(', sum(w#)', _logit_each(numeric[:i], ', sum(w# * d{0})')), '#', i::VARCHAR
-    )),
-    'string_agg',
-    ''
-);
+-- Adds to those rows their term of the log-likelihood, their `residual` and their working weight `w`.
+CREATE OR REPLACE MACRO _logit_weighed(observed) AS TABLE
+    SELECT
+        *,
+        weight * (ln(odds * miss) + least(margin + 700, 0)) AS log_chance,
+        weight * miss * (odds * miss) AS w,
+        weight * miss * side AS residual
+    FROM (
+        SELECT *, exp(_logit_clamp(margin, -700, 700)) AS odds, 1 / (1 + odds) AS miss
+        FROM (SELECT *, 2 * event::DOUBLE - 1 AS side, side * log_odds AS margin FROM query_table(observed))
+    );
 
--- One row for each point and combination of levels: `gradient`, and `firsts` of the working weights, over 1, d1, d2,
--- ...; and as `dense`, the sum of those weights and then the sums of `triangle`.
-CREATE OR REPLACE MACRO _logit_patterns_sql(rows_sql, numeric, categorical, triangle) AS
+-- What every pattern has, where a pattern is a point and a combination of levels.
+CREATE OR REPLACE MACRO _logit_pattern_sql(categorical) AS
 concat(
     'SELECT id, [', _logit_each(categorical, 's{0}', ', '), ']::SMALLINT[] AS slots, count(*) AS n_rows, ',
-    'count_if(event) AS event_rows, max(checksum) AS checksum, ',
-    'sum(weight * (ln(chance) + least(margin + 700, 0))) AS log_likelihood, ',
+    'count_if(event) AS event_rows, max(checksum) AS checksum, sum(log_chance) AS log_likelihood, '
+);
+
+-- One row a pattern, with sums over 1, d1, d2, ...: of the residuals as `gradient`, and of the working weights as
+-- `firsts`. `dense` has the lower triangle of those weights' sums over each product of two.
+CREATE OR REPLACE MACRO _logit_patterns_sql(weighed, numeric, categorical) AS
+concat(
+    _logit_pattern_sql(categorical),
     '[sum(residual)', _logit_each(numeric, ', sum(residual * d{0})'), '] AS gradient, ',
-    '[sum(w)', _logit_each(numeric, ', sum(w{0})'), '] AS firsts, [sum(w)', triangle, '] AS dense',
-    ' FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}'),
-    ' FROM (SELECT *, odds * miss AS chance, weight * miss * (odds * miss) AS w, weight * miss * side AS residual',
-    ' FROM (SELECT *, 1 / (1 + odds) AS miss',
-    ' FROM (SELECT *, exp(_logit_clamp(margin, -700, 700)) AS odds',
-    ' FROM (SELECT *, 2 * event::DOUBLE - 1 AS side, side * log_odds AS margin FROM (', rows_sql, ')))))) GROUP BY id',
+    '[sum(w)', _logit_each(numeric, ', sum(w{0})'), '] AS firsts, [sum(w)',
+    list_aggregate(
+        [''] || list_transform(range(1, len(numeric) + 1), lambda i: replace(
+            concat(', sum(w#)', _logit_each(numeric[:i], ', sum(w# * d{0})')), '#', i::VARCHAR
+        )),
+        'string_agg',
+        ''
+    ),
+    '] AS dense FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}'), ' FROM ', weighed, ') GROUP BY id',
     _logit_each(categorical, ', s{0}')
 );
 
--- Some 16,400 sums in one GROUP BY kill the process, so a wide triangle is summed in bands of 56 lines.
-CREATE OR REPLACE MACRO _logit_patterns(observed, numeric, categorical) AS TABLE
-    SELECT * FROM query(CASE
-        WHEN len(numeric) <= 56
-            THEN _logit_patterns_sql('FROM ' || observed, numeric, categorical, _logit_triangle_sql(numeric, 1, 56))
-        ELSE concat(
-            'SELECT id, slots, arg_min(COLUMNS(* EXCLUDE (id, slots, band, dense)), band), ',
-            'flatten(list(dense[least(band, 2):] ORDER BY band ASC)) AS dense FROM (',
-            list_aggregate(list_transform(range(1, len(numeric) + 1, 56), lambda band: concat(
-                'SELECT *, ', band, ' AS band FROM (',
-                _logit_patterns_sql(
-                    'FROM ' || observed, numeric, categorical, _logit_triangle_sql(numeric, band, band + 55)
-                ),
-                ')'
-            )), 'string_agg', ' UNION ALL '),
-            ') GROUP BY id, slots'
-        )
-    END);
+-- The same with each line of the matrix as a group of its own. That is twice the work, but a sum for each pair of
+-- features takes long to plan, and some 16,400 of them in one GROUP BY kill the process.
+CREATE OR REPLACE MACRO _logit_wide_patterns_sql(weighed, numeric, categorical) AS
+concat(
+    'SELECT id, slots, arg_min(COLUMNS(* EXCLUDE (id, slots, i, line)), i), arg_min(line, i) AS gradient, ',
+    'any_value(line) FILTER (i = 1) AS firsts, flatten(list(line[:i] ORDER BY i ASC)) AS dense FROM (',
+    _logit_pattern_sql(categorical), 'i, [sum(u)', _logit_each(numeric, ', sum(u * d{0})'), '] AS line ',
+    'FROM (SELECT *, unnest([residual, w', _logit_each(numeric, ', w * d{0}'), ']) AS u, ',
+    'unnest(range(', len(numeric) + 2, ')) AS i FROM ', weighed, ') GROUP BY id, i',
+    _logit_each(categorical, ', s{0}'), ') GROUP BY id, slots'
+);
 
 -- With numeric features alone a point has one pattern, whose triangle is the whole matrix.
 CREATE OR REPLACE MACRO _logit_mirrored(patterns) AS TABLE
@@ -137,7 +140,14 @@ CREATE OR REPLACE MACRO _logit_moments(caller, design, sample, points, numeric, 
         ))
     ),
 
-    _logit_summed AS (SELECT * FROM _logit_patterns('_logit_observed', numeric, categorical)),
+    _logit_working AS NOT MATERIALIZED (SELECT * FROM _logit_weighed('_logit_observed')),
+
+    _logit_summed AS (
+        SELECT * FROM query(CASE
+            WHEN len(numeric) <= 100 THEN _logit_patterns_sql('_logit_working', numeric, categorical)
+            ELSE _logit_wide_patterns_sql('_logit_working', numeric, categorical)
+        END)
+    ),
 
     _logit_plain AS (SELECT * FROM _logit_mirrored('_logit_summed')),
 

@@ -82,7 +82,8 @@ CREATE OR REPLACE MACRO _logit_next_round(judged) AS TABLE
             if(leaves_sample, verdict <> 'converged', stage = 'full' AND round = 0 AND verdict = 'overshot') AS afresh,
             verdict IN ('improved', 'converged') AND NOT afresh AS advances,
             list_transform(
-                centres, lambda centre, i: if(verdict = 'improved', information[size + 3 + i] / information[size + 3], 0)
+                centres,
+                lambda centre, i: if(verdict = 'improved', information[size + 3 + i] / information[size + 3], 0)
             ) AS shifts
         FROM query_table(judged)
     )
@@ -190,7 +191,8 @@ CREATE OR REPLACE MACRO _logit_fits_of(caller, source, features, numeric, catego
     _logit_to_fit AS MATERIALIZED (SELECT * FROM _logit_models('_logit_spans', '_logit_model_terms', held)),
 
     _logit_solutions AS (
-        SELECT * FROM _logit_newton(caller, '_logit_observations', '_logit_spans', '_logit_to_fit', numeric, categorical)
+        SELECT * FROM
+            _logit_newton(caller, '_logit_observations', '_logit_spans', '_logit_to_fit', numeric, categorical)
     )
 
     SELECT * FROM _logit_solved('_logit_to_fit', '_logit_solutions');

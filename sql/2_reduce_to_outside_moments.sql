@@ -146,14 +146,17 @@ CREATE OR REPLACE MACRO _logit_score_moments(source, features, candidates, numer
         SELECT * FROM _logit_points_at_score('_logit_spans', '_logit_model_terms', candidates)
     )
 
-    SELECT * FROM _logit_moments('logit_score_test', '_logit_observations', NULL, '_logit_points', numeric, categorical);
+    SELECT * FROM
+        _logit_moments('logit_score_test', '_logit_observations', NULL, '_logit_points', numeric, categorical);
 
 -- The points of a Wald test: the model's estimates as `beta`, their `departure` from the null values, and the slots
 -- under test.
 CREATE OR REPLACE MACRO _logit_points_at_model(
     source, extents, terms, model, features, reference, tested, null_values
 ) AS TABLE
-    WITH _logit_given AS MATERIALIZED (SELECT * FROM _logit_coefficients('logit_wald_test', model, features, reference)),
+    WITH _logit_given AS MATERIALIZED (
+        SELECT * FROM _logit_coefficients('logit_wald_test', model, features, reference)
+    ),
 
     _logit_matched AS MATERIALIZED (SELECT * FROM _logit_matched_terms(source, terms, '_logit_given')),
 

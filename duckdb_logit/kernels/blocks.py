@@ -80,7 +80,7 @@ class Grid:
 
     def cells(self, scores: Array) -> Array:
         with np.errstate(over="ignore"):
-            cells = (scores - self._origin).view(np.int64)
+            cells: Array = (scores - self._origin).view(np.int64)
         cells >>= self._shift
         cells.clip(self._first, self._last, out=cells)
         cells -= self._first

@@ -23,7 +23,7 @@ class Design:
 
     def extents(self) -> dict[str, float | Array]:
         def measure(batch: Batch) -> tuple[list[float], list[list[float]]]:
-            shifted = "shift" in batch and batch["shift"].any()
+            shifted = float("shift" in batch and batch["shift"].any())
             with np.errstate(all="ignore"):
                 ranges = [[x.min(), x.max(), x.sum()] for x in map(batch.__getitem__, self._numeric)]
             return [*classes(batch), float(np.count_nonzero(batch["event"])), shifted], ranges

@@ -75,7 +75,7 @@ def design(rows: Rows, numeric: Sequence[str], categorical: Sequence[str]) -> De
 
     groups = {id(group): held(group) for group in rows.groups}
     found = each_group(rows, lambda group, _: groups[id(group)].extents() | {"n_excluded": group.n_excluded})
-    if not all((np.abs([part["lows"], part["highs"]]) <= 1e150).all() for part in found):
+    if not all((np.abs(np.append(part["lows"], part["highs"])) <= 1e150).all() for part in found):
         raise Unsuited
     columns = stacked([{name: value for name, value in part.items() if name not in _LISTS} for part in found])
     columns |= {name: arrow.lists([part[name] for part in found]) for name in _LISTS}
