@@ -148,9 +148,9 @@ CREATE OR REPLACE MACRO _logit_on_log_odds(source) AS TABLE
 CREATE OR REPLACE MACRO _logit_design(caller, source, numeric, categorical) AS TABLE
     SELECT * FROM query(concat(
         'SELECT *, coalesce(shift IS NOT NULL AND NOT isnan(checksum)',
-        _logit_each(categorical, ' AND NOT _logit_is_missing(c{0})'),
+        _logit_numbered(categorical, ' AND NOT _logit_is_missing(c{0})'),
         ', false) AS usable ',
-        'FROM (SELECT *, 0e0', _logit_each(numeric, ' + abs(x{0})'), ' AS checksum ',
+        'FROM (SELECT *, 0e0', _logit_numbered(numeric, ' + abs(x{0})'), ' AS checksum ',
         'FROM (SELECT grp, event, weight, score::DOUBLE AS shift',
         _logit_each(numeric, concat(', _logit_feature_number(''', caller, ''', {2}, extra.{1}) AS x{0}')),
         _logit_each(categorical, ', extra.{1} AS c{0}'),

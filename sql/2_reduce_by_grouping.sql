@@ -52,9 +52,9 @@ CREATE OR REPLACE MACRO _logit_with_nobody(blocks) AS TABLE
     SELECT * FROM _logit_cumulative('_logit_candidates');
 
 -- Whether scores repeat enough within groups for a GROUP BY to beat a sort. Either is exact, so a sample may decide.
--- With this seed it begins at the first row.
+-- With this seed it begins at the first row. The `witness` is a score that a second scan must find too.
 CREATE OR REPLACE MACRO _logit_route(source) AS TABLE
-    SELECT approx_count_distinct(hash(grp, score)) < 0.7e0 * count(*) AS repeats
+    SELECT approx_count_distinct(hash(grp, score)) < 0.7e0 * count(*) AS repeats, max(score) AS witness
     FROM (SELECT grp, score FROM query_table(source) USING SAMPLE 2 PERCENT (SYSTEM, 4) LIMIT 16384);
 
 CREATE OR REPLACE MACRO _logit_label_counts(source) AS TABLE

@@ -69,9 +69,17 @@ CREATE OR REPLACE MACRO _logit_threshold_blocks(source, thresholds) AS TABLE
 
     SELECT * FROM _logit_refine('logit_thresholds', '_logit_compared', '_logit_marked');
 
--- Whether both costs were left at 1. They are then never summed.
 CREATE OR REPLACE MACRO _logit_unit_costs(source) AS
 contains(typeof((SELECT arguments FROM query_table(source))), '(fp := 1, fn := 1)');
+
+-- Where both costs were left at 1 the extras are the counts, and the rows' costs are never summed.
+CREATE OR REPLACE MACRO _logit_with_unit_costs(blocks, source) AS TABLE
+    SELECT
+        * REPLACE (
+            if(_logit_unit_costs(source), events, event_extra) AS event_extra,
+            if(_logit_unit_costs(source), non_events, non_event_extra) AS non_event_extra
+        )
+    FROM query_table(blocks);
 
 -- Adds to cumulative counts the cost of each threshold, and its merit where it meets the constraints.
 CREATE OR REPLACE MACRO _logit_merits(counts, criterion, limits) AS TABLE
@@ -86,9 +94,9 @@ CREATE OR REPLACE MACRO _logit_merits(counts, criterion, limits) AS TABLE
         FROM (
             SELECT
                 *,
-                sum(non_event_extra) OVER above AS false_alarms,
-                sum(event_extra) OVER above AS caught,
-                sum(event_extra) OVER (above RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS at_stake
+                sum(non_event_extra) OVER (above ROWS UNBOUNDED PRECEDING) AS false_alarms,
+                sum(event_extra) OVER (above ROWS UNBOUNDED PRECEDING) AS caught,
+                sum(event_extra) OVER (above ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS at_stake
             FROM query_table(counts)
             WINDOW above AS (PARTITION BY grp ORDER BY score DESC NULLS FIRST)
         )
@@ -121,18 +129,15 @@ CREATE OR REPLACE MACRO _logit_best_blocks(source, criterion, limits) AS TABLE
         FROM query_table(source)
     ),
 
-    _logit_coarse AS (
-        SELECT
-            * REPLACE (
-                if(_logit_unit_costs(source), events, event_extra) AS event_extra,
-                if(_logit_unit_costs(source), non_events, non_event_extra) AS non_event_extra
-            )
-        FROM _logit_cells('_logit_costed', 12)
-    ),
+    _logit_counted AS (SELECT * FROM _logit_cells('_logit_costed', 12)),
 
-    _logit_marked AS MATERIALIZED (SELECT * FROM _logit_promising_cells('_logit_coarse', criterion, limits))
+    _logit_coarse AS (SELECT * FROM _logit_with_unit_costs('_logit_counted', source)),
 
-    SELECT * FROM _logit_refine('logit_best_threshold', '_logit_costed', '_logit_marked');
+    _logit_marked AS MATERIALIZED (SELECT * FROM _logit_promising_cells('_logit_coarse', criterion, limits)),
+
+    _logit_refined AS (SELECT * FROM _logit_refine('logit_best_threshold', '_logit_costed', '_logit_marked'))
+
+    SELECT * FROM _logit_with_unit_costs('_logit_refined', source);
 
 -- Blocks from the one score of each group at which another engine found the widest gap, with its cumulative counts and
 -- the group's `lowest` score.

@@ -10,9 +10,9 @@ CREATE OR REPLACE MACRO _logit_ranges(design, numeric) AS TABLE
         'SELECT grp, usable, _logit_sum(weight * event::TINYINT) AS events, ',
         '_logit_sum(weight * (NOT event)::TINYINT) AS non_events, count(*) AS n_rows, count_if(event) AS event_rows, ',
         'max(checksum) AS checksum, max(abs(shift)) > 0 AS shifted, ',
-        '[', _logit_each(numeric, 'min(x{0})', ', '), ']::DOUBLE[] AS lows, ',
-        '[', _logit_each(numeric, 'max(x{0})', ', '), ']::DOUBLE[] AS highs, ',
-        '[', _logit_each(numeric, 'avg(x{0})', ', '), ']::DOUBLE[] AS centres ',
+        '[', _logit_numbered(numeric, 'min(x{0})', ', '), ']::DOUBLE[] AS lows, ',
+        '[', _logit_numbered(numeric, 'max(x{0})', ', '), ']::DOUBLE[] AS highs, ',
+        '[', _logit_numbered(numeric, 'avg(x{0})', ', '), ']::DOUBLE[] AS centres ',
         'FROM ', design, ' GROUP BY grp, usable'
     ));
 
@@ -41,7 +41,7 @@ CREATE OR REPLACE MACRO _logit_extents(caller, design, numeric) AS TABLE
 CREATE OR REPLACE MACRO _logit_levels(design, categorical) AS TABLE
     SELECT * FROM query(concat(
         'SELECT NULL AS grp, 0 AS place, 0::UBIGINT AS key, '''' AS level, ''''::BLOB AS sort_key WHERE false',
-        _logit_each(categorical, concat(
+        _logit_numbered(categorical, concat(
             ' UNION ALL SELECT grp, {0}, hash(c{0}), first(c{0})::VARCHAR, ',
             'create_sort_key([first(c{0})], ''ASC NULLS LAST'') FROM ',
             design, ' WHERE usable GROUP BY grp, hash(c{0})'

@@ -3,21 +3,22 @@
 -- The numeric block is a wide list of plain sums, over centred features so that a year or a balance loses no digits.
 -- The blocks of the categorical features come from the same sums, grouped by the combination of levels.
 --
--- A point is a row of _logit_models with coefficients `beta` and a `stage`: 'full', or 'sample' for the sample alone.
+-- A point is a row of _logit_models with coefficients `beta` and a `stage`: 'full'; 'sample', to read the sample
+-- alone; or 'gradient', to sum only the matrix's border.
 
 -- The rows that each point reads, with centred features d1, d2, ..., the slots s1, s2, ... of their levels, and
 -- log-odds.
 CREATE OR REPLACE MACRO _logit_rows_at_sql(design, points, numeric, categorical, stage) AS
 concat(
-    'SELECT p.id, r.event, r.weight::DOUBLE AS weight, r.checksum', _logit_each(numeric, ', r.x{0} - p.m{0} AS d{0}'),
-    _logit_each(categorical, ', l{0}.slot AS s{0}'),
+    'SELECT p.id, r.event, r.weight::DOUBLE AS weight, r.checksum', _logit_numbered(numeric, ', r.x{0} - p.m{0} AS d{0}'),
+    _logit_numbered(categorical, ', l{0}.slot AS s{0}'),
     ', r.shift + p.b0',
-    _logit_each(numeric, ' + p.b{0} * d{0}'),
-    _logit_each(categorical, ' + l{0}.b'),
+    _logit_numbered(numeric, ' + p.b{0} * d{0}'),
+    _logit_numbered(categorical, ' + l{0}.b'),
     ' AS log_odds FROM ', design, ' AS r JOIN (SELECT id, grp, beta[1] AS b0',
-    _logit_each(numeric, ', beta[{0} + 1] AS b{0}, centres[{0}] AS m{0}'),
+    _logit_numbered(numeric, ', beta[{0} + 1] AS b{0}, centres[{0}] AS m{0}'),
     ' FROM ', points, ' WHERE stage = ''', stage, ''') AS p ON _logit_same_group(r.grp, p.grp)',
-    _logit_each(categorical, concat(
+    _logit_numbered(categorical, concat(
         ' LEFT JOIN (FROM (SELECT id, unnest(places) AS place, unnest(keys) AS key, unnest(beta) AS b, ',
         'unnest(range(1, size + 1))::SMALLINT AS slot FROM ', points, ') WHERE place = {0}) AS l{0} ',
         'ON l{0}.id = p.id AND l{0}.key = hash(r.c{0})'
@@ -40,26 +41,35 @@ CREATE OR REPLACE MACRO _logit_weighed(observed) AS TABLE
 -- What every pattern has, where a pattern is a point and a combination of levels.
 CREATE OR REPLACE MACRO _logit_pattern_sql(categorical) AS
 concat(
-    'SELECT id, [', _logit_each(categorical, 's{0}', ', '), ']::SMALLINT[] AS slots, count(*) AS n_rows, ',
+    'SELECT id, [', _logit_numbered(categorical, 's{0}', ', '), ']::SMALLINT[] AS slots, count(*) AS n_rows, ',
     'count_if(event) AS event_rows, max(checksum) AS checksum, sum(log_chance) AS log_likelihood, '
 );
+
+CREATE OR REPLACE MACRO _logit_gradient_sql(numeric, categorical) AS
+concat(
+    _logit_pattern_sql(categorical),
+    '[sum(residual)', _logit_numbered(numeric, ', sum(residual * d{0})'), '] AS gradient'
+);
+
+-- With few features the matrix costs little more than the gradient, so there is no such stage.
+CREATE OR REPLACE MACRO _logit_has_gradient_stage(numeric) AS
+len(numeric) > 15;
 
 -- One row a pattern, with sums over 1, d1, d2, ...: of the residuals as `gradient`, and of the working weights as
 -- `firsts`. `dense` has the lower triangle of those weights' sums over each product of two.
 CREATE OR REPLACE MACRO _logit_patterns_sql(weighed, numeric, categorical) AS
 concat(
-    _logit_pattern_sql(categorical),
-    '[sum(residual)', _logit_each(numeric, ', sum(residual * d{0})'), '] AS gradient, ',
-    '[sum(w)', _logit_each(numeric, ', sum(w{0})'), '] AS firsts, [sum(w)',
+    _logit_gradient_sql(numeric, categorical),
+    ', [sum(w)', _logit_numbered(numeric, ', sum(w{0})'), '] AS firsts, [sum(w)',
     list_aggregate(
         [''] || list_transform(range(1, len(numeric) + 1), lambda i: replace(
-            concat(', sum(w#)', _logit_each(numeric[:i], ', sum(w# * d{0})')), '#', i::VARCHAR
+            concat(', sum(w#)', _logit_numbered(numeric[:i], ', sum(w# * d{0})')), '#', i::VARCHAR
         )),
         'string_agg',
         ''
     ),
-    '] AS dense FROM (SELECT *', _logit_each(numeric, ', w * d{0} AS w{0}'), ' FROM ', weighed, ') GROUP BY id',
-    _logit_each(categorical, ', s{0}')
+    '] AS dense FROM (SELECT *', _logit_numbered(numeric, ', w * d{0} AS w{0}'), ' FROM ', weighed, ') GROUP BY id',
+    _logit_numbered(categorical, ', s{0}')
 );
 
 -- The same with each line of the matrix as a group of its own. That is twice the work, but a sum for each pair of
@@ -68,10 +78,10 @@ CREATE OR REPLACE MACRO _logit_wide_patterns_sql(weighed, numeric, categorical) 
 concat(
     'SELECT id, slots, arg_min(COLUMNS(* EXCLUDE (id, slots, i, line)), i), arg_min(line, i) AS gradient, ',
     'any_value(line) FILTER (i = 1) AS firsts, flatten(list(line[:i] ORDER BY i ASC)) AS dense FROM (',
-    _logit_pattern_sql(categorical), 'i, [sum(u)', _logit_each(numeric, ', sum(u * d{0})'), '] AS line ',
-    'FROM (SELECT *, unnest([residual, w', _logit_each(numeric, ', w * d{0}'), ']) AS u, ',
+    _logit_pattern_sql(categorical), 'i, [sum(u)', _logit_numbered(numeric, ', sum(u * d{0})'), '] AS line ',
+    'FROM (SELECT *, unnest([residual, w', _logit_numbered(numeric, ', w * d{0}'), ']) AS u, ',
     'unnest(range(', len(numeric) + 2, ')) AS i FROM ', weighed, ') GROUP BY id, i',
-    _logit_each(categorical, ', s{0}'), ') GROUP BY id, slots'
+    _logit_numbered(categorical, ', s{0}'), ') GROUP BY id, slots'
 );
 
 -- With numeric features alone a point has one pattern, whose triangle is the whole matrix.
@@ -142,11 +152,21 @@ CREATE OR REPLACE MACRO _logit_moments(caller, design, sample, points, numeric, 
 
     _logit_working AS NOT MATERIALIZED (SELECT * FROM _logit_weighed('_logit_observed')),
 
+    _logit_sloped AS NOT MATERIALIZED (
+        SELECT * FROM query(_logit_rows_at_sql(design, points, numeric, categorical, 'gradient'))
+    ),
+
     _logit_summed AS (
-        SELECT * FROM query(CASE
-            WHEN len(numeric) <= 100 THEN _logit_patterns_sql('_logit_working', numeric, categorical)
-            ELSE _logit_wide_patterns_sql('_logit_working', numeric, categorical)
-        END)
+        SELECT * FROM query(concat(
+            CASE
+                WHEN len(numeric) <= 100 THEN _logit_patterns_sql('_logit_working', numeric, categorical)
+                ELSE _logit_wide_patterns_sql('_logit_working', numeric, categorical)
+            END,
+            CASE WHEN sample IS NOT NULL AND _logit_has_gradient_stage(numeric) THEN concat(
+                ' UNION ALL BY NAME ', _logit_gradient_sql(numeric, categorical),
+                ' FROM _logit_weighed(''_logit_sloped'') GROUP BY id', _logit_numbered(categorical, ', s{0}')
+            ) END
+        ))
     ),
 
     _logit_plain AS (SELECT * FROM _logit_mirrored('_logit_summed')),

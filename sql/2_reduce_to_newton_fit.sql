@@ -1,5 +1,6 @@
 -- Maximum likelihood by Newton's method, one pass over the rows a round. A large group starts from a fit to a sample.
--- The helpers run the same search in Python, in duckdb_logit/search/newton.py.
+-- With many features there follow passes that sum the gradient alone and borrow the sample's matrix, which leaves about
+-- one full pass. The helpers run the same search in Python, without that stage, in duckdb_logit/search/newton.py.
 
 -- The chance of a row being sampled: up to 40,000 of each class, and no more than a sixteenth of the table.
 CREATE OR REPLACE MACRO _logit_sample_rate(class_rows, n_rows) AS
@@ -41,6 +42,10 @@ CASE
     ELSE 'improved'
 END;
 
+-- A borrowed matrix, if there is one, with the border of another.
+CREATE OR REPLACE MACRO _logit_with_border(borrowed, size, own) AS
+list_transform(own, lambda v, place: if(place <= size + 1 OR place % (size + 1) = 1, v, coalesce(borrowed[place], v)));
+
 -- Adds to each point its moments, the Newton `step` from it with the slots `kept` in it, and the `verdict`.
 CREATE OR REPLACE MACRO _logit_round(caller, design, sample, points, numeric, categorical) AS TABLE
     WITH stepped AS (
@@ -53,7 +58,10 @@ CREATE OR REPLACE MACRO _logit_round(caller, design, sample, points, numeric, ca
             list_transform(reach, lambda r, k: if(list_contains(kept, k), swept[k + 1], 0)) AS step
         FROM (
             SELECT *, _logit_sweep_matrix(information, size, wanted, information) AS swept
-            FROM _logit_moments(caller, design, sample, points, numeric, categorical)
+            FROM (
+                SELECT * REPLACE (_logit_with_border(borrowed, size, information) AS information)
+                FROM _logit_moments(caller, design, sample, points, numeric, categorical)
+            )
         )
     )
 
@@ -70,34 +78,54 @@ CREATE OR REPLACE MACRO _logit_round(caller, design, sample, points, numeric, ca
         FROM stepped
     ) AS s;
 
--- The search after a round. An overshoot goes three quarters of the way back. A sample only chooses where the full
--- rounds start: if it fails, or fits the whole table worse than the intercept alone, they start afresh.
+-- The search after a round. An overshoot goes three quarters of the way back. The earlier stages only choose where
+-- the full rounds start: if one fails, or fits the whole table worse than the intercept alone, they start afresh.
+-- The gradient stage goes on while its steps shrink fast, until the next one should be small.
 -- While the search goes on, the centres move to the means under the working weights, so that the rows that still
 -- matter lose no digits to a far one.
-CREATE OR REPLACE MACRO _logit_next_round(judged) AS TABLE
+CREATE OR REPLACE MACRO _logit_next_round(judged, numeric) AS TABLE
     WITH decided AS (
         SELECT
             *,
-            stage = 'sample' AND (verdict IN ('converged', 'separated') OR round >= 9) AS leaves_sample,
-            if(leaves_sample, verdict <> 'converged', stage = 'full' AND round = 0 AND verdict = 'overshot') AS afresh,
             verdict IN ('improved', 'converged') AND NOT afresh AS advances,
-            list_transform(
-                centres,
-                lambda centre, i: if(verdict = 'improved', information[size + 3 + i] / information[size + 3], 0)
-            ) AS shifts
-        FROM query_table(judged)
+            list_transform(centres, lambda centre, i: CASE
+                WHEN verdict = 'improved' AND stage <> 'gradient' THEN information[size + 3 + i] / information[size + 3]
+                ELSE 0
+            END) AS shifts,
+            CASE
+                WHEN NOT moves_on THEN stage
+                WHEN stage = 'sample' AND NOT afresh AND _logit_has_gradient_stage(numeric) THEN 'gradient'
+                ELSE 'full'
+            END AS next_stage
+        FROM (
+            SELECT
+                *,
+                CASE stage
+                    WHEN 'sample' THEN verdict IN ('converged', 'separated') OR round >= 9
+                    WHEN 'gradient' THEN verdict <> 'improved' OR coalesce(
+                        gain > 0.2 * last_gain OR largest * sqrt(gain / last_gain) < 1e-7, false
+                    )
+                    ELSE false
+                END AS moves_on,
+                CASE stage
+                    WHEN 'sample' THEN verdict = 'separated' OR round >= 9 AND verdict <> 'converged'
+                    WHEN 'gradient' THEN verdict IN ('overshot', 'separated')
+                    ELSE round = 0 AND verdict = 'overshot'
+                END AS afresh
+            FROM query_table(judged)
+        )
     )
 
     SELECT
         id,
-        if(leaves_sample, 'full', stage) AS stage,
-        if(leaves_sample, 0, round + 1) AS round,
+        next_stage AS stage,
+        if(moves_on, 0, round + 1) AS round,
         CASE
-            WHEN stage = 'sample' THEN NULL
+            WHEN stage <> 'full' THEN NULL
             WHEN verdict IN ('converged', 'separated') THEN verdict
             WHEN round >= 100 THEN 'stalled'
         END AS status,
-        CASE WHEN leaves_sample THEN [] WHEN advances THEN kept ELSE free END AS free,
+        CASE WHEN moves_on THEN [] WHEN advances THEN kept ELSE free END AS free,
         list_transform(centres, lambda centre, i: centre + shifts[i]) AS centres,
         CASE
             WHEN afresh THEN start
@@ -111,11 +139,11 @@ CREATE OR REPLACE MACRO _logit_next_round(judged) AS TABLE
         ) AS last_step,
         CASE
             WHEN afresh THEN NULL
-            WHEN leaves_sample THEN if(shifted, NULL, _logit_null_log_likelihood(events, non_events))
+            WHEN moves_on THEN if(shifted, NULL, _logit_null_log_likelihood(events, non_events))
             ELSE if(verdict = 'overshot', best, log_likelihood)
         END AS best,
-        CASE WHEN NOT leaves_sample THEN if(advances, gain, last_gain) END AS last_gain,
-        CASE WHEN status IS NOT NULL THEN information END AS information,
+        CASE WHEN NOT moves_on THEN if(advances, gain, last_gain) END AS last_gain,
+        CASE WHEN status IS NOT NULL OR next_stage = 'gradient' THEN information END AS information,
         CASE WHEN status IS NOT NULL THEN swept END AS swept
     FROM decided;
 
@@ -149,7 +177,9 @@ CREATE OR REPLACE MACRO _logit_newton(caller, design, extents, models, numeric, 
         UNION ALL
         (
             WITH _logit_unfinished AS (
-                SELECT r.* EXCLUDE (status, information, swept), p.* EXCLUDE (id, centres, names, feature_nos, fixed)
+                SELECT
+                    r.* EXCLUDE (status, swept) RENAME (information AS borrowed),
+                    p.* EXCLUDE (id, centres, names, feature_nos, fixed)
                 FROM rounds AS r
                 INNER JOIN _logit_starts AS p USING (id)
                 WHERE r.status IS NULL
@@ -161,7 +191,7 @@ CREATE OR REPLACE MACRO _logit_newton(caller, design, extents, models, numeric, 
                 SELECT * FROM _logit_round(caller, design, '_logit_sampled', '_logit_current', numeric, categorical)
             )
 
-            SELECT * FROM _logit_next_round('_logit_judged')
+            SELECT * FROM _logit_next_round('_logit_judged', numeric)
             UNION ALL BY NAME
             SELECT * FROM _logit_idle_rows('_logit_current')
         )

@@ -5,7 +5,6 @@ CREATE OR REPLACE MACRO _logit_detailed_sums(counts) AS TABLE
     SELECT
         grp,
         sum(amount) AS seen,
-        max(top) AS top,
         sum(CASE WHEN non_events > 0 THEN _logit_times(amount, non_events) END) AS tied,
         2 * sum(_logit_times(amount, fp)) AS outranked,
         sum(amount * _logit_ratio(tp, tp + fp)) AS precision_sum,
@@ -27,8 +26,6 @@ CREATE OR REPLACE MACRO _logit_rank_sums(caller, source, detail := false) AS TAB
 
     _logit_repeating AS (SELECT s.* FROM query_table(source) AS s, route WHERE repeats),
 
-    _logit_distinct AS NOT MATERIALIZED (SELECT s.* FROM query_table(source) AS s, route WHERE NOT repeats),
-
     _logit_ties AS (
         SELECT
             grp,
@@ -46,13 +43,16 @@ CREATE OR REPLACE MACRO _logit_rank_sums(caller, source, detail := false) AS TAB
             _logit_weight_if(event AND score IS NOT NULL, weight, arguments) AS events,
             _logit_weight_if(NOT event AND score IS NOT NULL, weight, arguments) AS non_events,
             count(*) - count(score) AS n_excluded,
-            max(score) FILTER (event) AS first_top,
+            (row_number() OVER ())::INTEGER AS id,
+            _logit_units(non_events) AS units,
             (_logit_unweighted(first(arguments)) AND NOT detail)::INTEGER * _logit_times(-events, events) AS outranked
-        FROM _logit_distinct
+        FROM query_table(source), route
+        WHERE NOT repeats
         GROUP BY grp
+        QUALIFY if(bool_or(bool_or(score = witness)) OVER () IS NOT FALSE, true, _logit_unstable(caller))
     ),
 
-    _logit_events AS (SELECT * FROM _logit_sorted_events('_logit_distinct', '_logit_classes')),
+    _logit_events AS (SELECT * FROM _logit_sorted_events(source, '_logit_classes')),
 
     _logit_pairs AS (
         SELECT
@@ -78,7 +78,7 @@ CREATE OR REPLACE MACRO _logit_rank_sums(caller, source, detail := false) AS TAB
         SELECT * FROM _logit_detailed_sums('_logit_counts')
     )
 
-    SELECT * EXCLUDE (top, first_top, seen, outranked), coalesce(outranked, 0) // 2 AS not_concordant
+    SELECT * EXCLUDE (id, seen, outranked), coalesce(outranked, 0) // 2 AS not_concordant
     FROM (
         SELECT
             grp,
@@ -86,7 +86,7 @@ CREATE OR REPLACE MACRO _logit_rank_sums(caller, source, detail := false) AS TAB
             _logit_sum(non_events) AS non_events,
             coalesce(sum(n_excluded), 0)::BIGINT AS n_excluded,
             coalesce(sum(COLUMNS('^(seen|tied|outranked|precision_sum|.*_squares)$')), 0),
-            max(COLUMNS('^(top|first_top|widest_gap)$'))
+            max(COLUMNS('^(id|widest_gap)$'))
         FROM (
             SELECT * FROM _logit_classes
             UNION ALL BY NAME
@@ -95,4 +95,4 @@ CREATE OR REPLACE MACRO _logit_rank_sums(caller, source, detail := false) AS TAB
         GROUP BY ROLLUP(grp)
         HAVING grouping(grp) = _logit_ungrouped(grp)::INTEGER
     )
-    WHERE if(_logit_agree(seen, events) AND top IS NOT DISTINCT FROM first_top, true, _logit_unstable(caller));
+    WHERE if(_logit_agree(seen, events), true, _logit_unstable(caller));

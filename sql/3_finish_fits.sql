@@ -1,31 +1,32 @@
 -- A fit's table of coefficients.
 
--- Why a fit's figures are missing or should be read with care.
-CREATE OR REPLACE MACRO _logit_fit_note(f) AS
-coalesce(_logit_class_note(f.events, f.non_events), _logit_notes(
-    CASE f.status
-        WHEN 'separated'
-            THEN 'separation: no finite estimate exists for ' || array_to_string(list_filter(
-                f.names, lambda name, k:
-                k > 1
-                AND abs(f.step[k]) * f.reach[k]
-                > 1e-3 * list_max(list_transform(f.step, lambda change, j: abs(change) * f.reach[j]))
-            ), ', ')
-        WHEN 'stalled' THEN 'did not converge in 100 rounds'
-    END,
-    'redundant, given the terms before: ' || nullif(array_to_string(
-        list_select(f.names, list_filter(f.wanted, lambda k: NOT list_contains(f.free, k))), ', '
-    ), '')
-));
+-- The terms, but for the intercept, that the last step still moved: by a thousandth of the most that it moved any.
+CREATE OR REPLACE MACRO _logit_diverging(names, moves) AS
+list_aggregate(list_filter(names, lambda name, k: k > 1 AND moves[k] > 1e-3 * list_max(moves)), 'string_agg', ', ');
+
+-- Adds the `note` that says why a fit's figures are missing or should be read with care.
+CREATE OR REPLACE MACRO _logit_noted(fits) AS TABLE
+    SELECT
+        * EXCLUDE (moves),
+        coalesce(_logit_class_note(events, non_events), _logit_notes(
+            CASE status
+                WHEN 'separated'
+                    THEN concat('separation: no finite estimate exists for ', _logit_diverging(names, moves))
+                WHEN 'stalled' THEN 'did not converge in 100 rounds'
+            END,
+            'redundant, given the terms before: ' || list_aggregate(
+                list_select(names, list_filter(wanted, lambda k: NOT list_contains(free, k))), 'string_agg', ', '
+            )
+        )) AS note
+    FROM (SELECT *, list_transform(step, lambda change, k: abs(change) * reach[k]) AS moves FROM query_table(fits));
 
 CREATE OR REPLACE MACRO _logit_regression_result(fits, level) AS TABLE
     WITH uncentred AS (
     -- The intercept of the raw features is the centred one less centres . beta, a contrast of the estimates.
         SELECT
             *,
-            _logit_fit_note(f) AS note,
             list_resize([1e0] || list_transform(centres, lambda centre: -centre), size, 0) AS contrast
-        FROM query_table(fits) AS f
+        FROM _logit_noted(fits)
         WHERE model = 1
     ),
 

@@ -39,8 +39,8 @@ CREATE OR REPLACE MACRO _logit_three_tests(fits) AS TABLE
         ]) AS chi2,
         len(f.free) - len(r.free) AS df,
         f.n_excluded,
-        _logit_fit_note(f) AS note
-    FROM query_table(fits) AS f
+        f.note
+    FROM _logit_noted(fits) AS f
     INNER JOIN query_table(fits) AS r ON f.grp IS NOT DISTINCT FROM r.grp AND f.model = 1 AND r.model = 2;
 
 CREATE OR REPLACE MACRO _logit_tests_result(fits) AS TABLE
@@ -64,8 +64,8 @@ CREATE OR REPLACE MACRO _logit_effect_statistics(fits, features) AS TABLE
         n_excluded,
         note
     FROM (
-        SELECT f.*, p.position, _logit_fit_note(f) AS note, _logit_slots_of(f, p.position, f.free) AS slots
-        FROM query_table(fits) AS f, (SELECT unnest(range(1, len(features) + 1)) AS position) AS p
+        SELECT f.*, p.position, _logit_slots_of(f, p.position, f.free) AS slots
+        FROM _logit_noted(fits) AS f, (SELECT unnest(range(1, len(features) + 1)) AS position) AS p
         WHERE model = 1
     );
 
@@ -76,26 +76,26 @@ CREATE OR REPLACE MACRO _logit_effect_tests_result(fits, features) AS TABLE
 
 -- The moments, swept on each point's own slots. At a maximum, a Newton step would gain no chi-square.
 CREATE OR REPLACE MACRO _logit_examined(moments) AS TABLE
-    SELECT
-        *,
-        _logit_swept(swept, size, wanted) AS free,
-        coalesce(-swept[1] < 0.05 AND events > 0 AND non_events > 0, false) AS at_maximum
-    FROM (
+    WITH _logit_at_point AS (
         SELECT
             *,
+            _logit_swept(swept, size, wanted) AS free,
+            coalesce(-swept[1] < 0.05 AND events > 0 AND non_events > 0, false) AS at_maximum,
             NULL::VARCHAR AS status,
-            NULL::DOUBLE[] AS step,
-            _logit_sweep_matrix(information, size, wanted, information) AS swept
-        FROM query_table(moments)
-    );
+            NULL::DOUBLE[] AS step
+        FROM (SELECT *, _logit_sweep_matrix(information, size, wanted, information) AS swept FROM query_table(moments))
+    )
 
-CREATE OR REPLACE MACRO _logit_outside_note(f) AS
-CASE
-    WHEN f.at_maximum OR f.events = 0 OR f.non_events = 0 THEN _logit_fit_note(f)
-    ELSE
-        'the model is not the maximum-likelihood fit of these features to these rows, so the test does not hold'
-        || CASE WHEN f.n_excluded > 0 THEN '; rows with a missing value were left out' ELSE '' END
-END;
+    SELECT
+        * REPLACE (
+            CASE
+                WHEN at_maximum OR events = 0 OR non_events = 0 THEN note
+                ELSE
+                    'the model is not the maximum-likelihood fit of these features to these rows, so the test does '
+                    'not hold' || CASE WHEN n_excluded > 0 THEN '; rows with a missing value were left out' ELSE '' END
+            END AS note
+        )
+    FROM _logit_noted('_logit_at_point');
 
 CREATE OR REPLACE MACRO _logit_score_test_result(moments, features, candidates) AS TABLE
     -- Sweeping the features left the efficient score and its variance in the candidates' rows.
@@ -103,7 +103,6 @@ CREATE OR REPLACE MACRO _logit_score_test_result(moments, features, candidates) 
         SELECT
             f.*,
             p.position,
-            _logit_outside_note(f) AS note,
             _logit_slots_of(f, len(features) + p.position, f.fixed) AS slots,
             _logit_sweep_matrix(f.swept, f.size, slots, f.information) AS further
         FROM _logit_examined(moments) AS f, (SELECT unnest(range(1, len(candidates) + 1)) AS position) AS p
@@ -137,8 +136,8 @@ CREATE OR REPLACE MACRO _logit_wald_test_result(moments) AS TABLE
                 AS chi2,
             len(list_intersect(free, tested_slots)) AS df,
             n_excluded,
-            _logit_outside_note(f) AS note
-        FROM _logit_examined(moments) AS f
+            note
+        FROM _logit_examined(moments)
     )
 
     SELECT * EXCLUDE (name) FROM _logit_test_result('_logit_statistics');
