@@ -19,6 +19,7 @@ def seconds(name: str, work, runs: int = 3) -> object:
 
 def main() -> None:
     header("Work", "Seconds")
+    seconds("`dl.auc` on two rows, the first in a process", lambda: dl.auc([0, 1], [1, 2]).fetchall(), runs=1)
     seconds("`register`, the first in a process", lambda: dl.register(duckdb.connect()), runs=1)
     seconds("`register` on each further connection or cursor", lambda: dl.register(duckdb.connect()))
     with dl.connect() as con:
@@ -37,7 +38,8 @@ def main() -> None:
         con.execute(f"CREATE TABLE wide AS SELECT random() < 0.3 AS y, {columns} FROM range(200000)")
         for width in (50, 500):
             sql = f"FROM logit_screen('wide', y, {names[:width]})"
-            seconds(f"Screen of {width} columns x 200,000 rows", lambda sql=sql: con.execute(sql).fetchall())
+            seconds(f"Screen of {width} columns x 200,000 rows in SQL", lambda sql=sql: con.execute(sql).fetchall())
+            seconds("The same from Python", lambda chosen=names[:width]: dl.screen("wide", "y", chosen, con=con))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ for _name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 import argparse
 import math
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -136,7 +137,7 @@ def main() -> None:
                 name, *found = results[case.name, size] = contest(case, size, plain, registered)
                 print(
                     f"{size:,}: {case.name}: {name}, SQL, Python",
-                    *(f"{m.seconds * 1e3:.0f}" for m in found),
+                    *(f"{m.seconds * 1e3:.1f}" for m in found),
                     "ms",
                     file=sys.stderr,
                 )
@@ -163,6 +164,14 @@ def main() -> None:
             ", ".join(f"{m.seconds * 1e3:.0f}" for m in measures),
             ", ".join(f"{m.memory:.0f}" for m in measures),
         )
+    for size in large:
+        for place, way in [(2, "SQL"), (3, "Python")]:
+            found = [results[case.name, size] for case in cases if case.arguments]
+            ratios = [measures[1].seconds / measures[place].seconds for measures in found] or [math.nan]
+            print(
+                f"\n{way} at {size:,} rows, over the {len(found)} rows of table macros: a geometric mean of "
+                f"{statistics.geometric_mean(ratios):.2f}, with {sum(times < 1 for times in ratios)} behind the peer."
+            )
     sys.exit("\n".join(DISAGREEMENTS) or None)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
+from weakref import WeakSet
 
 import duckdb
 
@@ -22,6 +23,7 @@ _ADDING_KERNELS = threading.Lock()
 # Parsing is a quarter of registering, so it is done once for every connection and cursor of the process.
 _PARSED: dict[str, duckdb.Statement] = {}
 _ALL = "all"
+_REGISTERED: WeakSet[Connection] = WeakSet()
 
 
 @cache
@@ -83,6 +85,14 @@ def register(con: Connection) -> None:
         _create(con, [*(macro.sql for macro in macros()), aggregates.SEPARATION], [_ALL])
 
 
+def register_once(con: Connection) -> None:
+    """`register`, with no query once no rollback can undo it."""
+    if con not in _REGISTERED:
+        register(con)
+        if not _in_transaction(con):
+            _REGISTERED.add(con)
+
+
 def provide(con: Connection, sql: str) -> bool:
     """Adds to this connection the macros that some SQL needs and it lacks, and tells whether there were any."""
     wanted = needed(sql)
@@ -100,10 +110,14 @@ def connect(database: str | os.PathLike[str] = ":memory:", read_only: bool = Fal
     return con
 
 
+def _in_transaction(con: Connection) -> bool:
+    return con.sql("SELECT txid_current()").fetchall() == con.sql("SELECT txid_current()").fetchall()
+
+
 @contextmanager
 def _transaction(con: Connection) -> Iterator[None]:
     """A transaction of our own, or the caller's if one is open."""
-    if con.sql("SELECT txid_current()").fetchall() == con.sql("SELECT txid_current()").fetchall():
+    if _in_transaction(con):
         yield
         return
     con.begin()

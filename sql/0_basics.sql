@@ -57,38 +57,6 @@ CASE
     ELSE _logit_unstable(caller)
 END;
 
--- Without `by` the group is an untyped NULL. Inside a list its type is fixed, so these tests fold away in planning.
-CREATE OR REPLACE MACRO _logit_ungrouped(grp) AS
-typeof([grp]) = '"NULL"[]';
-
-CREATE OR REPLACE MACRO _logit_same_group(a, b) AS
-CASE WHEN _logit_ungrouped(a) THEN true ELSE a IS NOT DISTINCT FROM b END;
-
--- Whether `weight` was left at 1, read from the names in the entry step's `arguments` column.
--- The entry step wraps it in coalesce(), whose name tells the number 1 from a column called "1".
-CREATE OR REPLACE MACRO _logit_unweighted(arguments) AS
-ends_with(typeof(arguments), ', "COALESCE(1)" INTEGER)');
-
--- The weight of the rows that meet a condition. Without weights, plain counts are quicker.
-CREATE OR REPLACE MACRO _logit_weight_if(condition, weight, arguments) AS
-CASE
-    WHEN _logit_unweighted(first(arguments)) THEN coalesce(count_if(condition), 0)::BIGINT
-    ELSE _logit_sum(weight * condition::TINYINT)
-END;
-
--- Where every row has a label, a difference of counts saves a sum.
-CREATE OR REPLACE MACRO _logit_non_events(event, weight, arguments) AS
-CASE
-    WHEN _logit_unweighted(first(arguments)) THEN count(*) - coalesce(count_if(event), 0)::BIGINT
-    ELSE _logit_sum(weight * (NOT event)::TINYINT)
-END;
-
-CREATE OR REPLACE MACRO _logit_fractional(weight) AS
-CASE WHEN typeof(first(weight)) = 'DOUBLE' THEN bool_or(weight <> floor(weight)) ELSE false END;
-
-CREATE OR REPLACE MACRO _logit_is_categorical(x) AS
-regexp_matches(typeof(x), '^(VARCHAR|ENUM|BOOLEAN|UUID|BLOB|JSON|STRUCT|MAP|UNION|"NULL")|\]$');
-
 CREATE OR REPLACE MACRO _logit_is_missing(x) AS
 x IS NULL OR typeof(x) IN ('DOUBLE', 'FLOAT') AND isnan(TRY_CAST(x AS DOUBLE));
 
@@ -127,24 +95,6 @@ END;
 
 CREATE OR REPLACE MACRO _logit_notes(a, b) AS
 nullif(concat_ws('; ', a, b), '');
-
--- One row a group, from any table of grp, events, non_events and n_excluded. Empty input without `by` has a row too.
-CREATE OR REPLACE MACRO _logit_totals(blocks) AS TABLE
-    SELECT
-        grp,
-        _logit_sum(events) AS events,
-        _logit_sum(non_events) AS non_events,
-        coalesce(sum(n_excluded), 0)::BIGINT AS n_excluded
-    FROM query_table(blocks)
-    GROUP BY ROLLUP(grp)
-    HAVING grouping(grp) = _logit_ungrouped(grp)::INTEGER;
-
--- Adds the row that empty input gets when there is no `by`.
-CREATE OR REPLACE MACRO _logit_or_empty(sums) AS TABLE
-    SELECT * FROM query_table(sums)
-    UNION ALL BY NAME
-    SELECT * FROM _logit_totals(sums)
-    WHERE NOT EXISTS (SELECT 1 FROM query_table(sums));
 
 -- The same rows, which DuckDB now takes to be few. Its estimates of a GROUP BY grow with the table, and would make
 -- it hold the whole table in a join and stream these past it.

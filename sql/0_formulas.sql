@@ -114,4 +114,4 @@ CREATE OR REPLACE MACRO _logit_interval_of(x, edges) AS
 
 -- The edges in the type that they are compared with `score` in, or NULL. Without edges the test folds away in planning.
 CREATE OR REPLACE MACRO _logit_typed_edges(edges, score) AS
-CASE WHEN typeof([edges]) <> '"NULL"[]' AND edges IS NOT NULL THEN coalesce(edges, [score]) END;
+CASE WHEN NOT _logit_ungrouped(edges) AND edges IS NOT NULL THEN coalesce(edges, [score]) END;

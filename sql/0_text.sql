@@ -24,7 +24,9 @@ coalesce(
 
 -- The same for a template that has only {0}, which is quicker to plan. With no names it is NULL.
 CREATE OR REPLACE MACRO _logit_numbered(names, template, separator := '') AS
-list_aggregate(list_transform(names, lambda _logit_name, _logit_i: format(template, _logit_i)), 'string_agg', separator);
+list_aggregate(
+    list_transform(names, lambda _logit_name, _logit_i: format(template, _logit_i)), 'string_agg', separator
+);
 
 -- Column names match whatever their case.
 CREATE OR REPLACE MACRO _logit_place_of(names, name) AS

@@ -3,7 +3,6 @@
 -- Private table macros take the names of CTEs. A name handed to another macro starts with `_logit_`, so that it
 -- captures neither a user's table nor a CTE of the macro that receives it.
 
--- An argument with no alias keeps its text as its column name, which shows a string where a column was meant.
 CREATE OR REPLACE MACRO _logit_quoted(caller, argument, written) AS
 error(format(
     '{}: {} must be a column or an expression, but found the string {}. '
@@ -13,12 +12,7 @@ error(format(
 
 -- For an argument that may rightly be text.
 CREATE OR REPLACE MACRO _logit_unquoted(caller, argument, arguments, value) AS
-CASE
-    WHEN
-        regexp_matches(typeof(arguments), ', "''.*''" VARCHAR')
-        THEN _logit_quoted(caller, argument, concat('''', value, ''''))
-    ELSE true
-END;
+CASE WHEN _logit_has_string(arguments) THEN _logit_quoted(caller, argument, concat('''', value, '''')) ELSE true END;
 
 -- Names and checks the user's expressions, once.
 -- Columns: grp, event, value, weight, extra, and `arguments`, whose type alone carries what the user wrote.

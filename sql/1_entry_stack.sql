@@ -12,19 +12,6 @@ CREATE OR REPLACE MACRO _logit_wide_rows(tbl, label_arg, features, by_arg, weigh
     )
     WHERE _logit_label IS NOT NULL AND _logit_amount > 0;
 
--- Whether x is too fine for a DOUBLE to keep apart from its neighbours, as a BIGINT past 2^53 is.
-CREATE OR REPLACE MACRO _logit_outsized(x, number) AS
-CASE
-    WHEN regexp_matches(typeof(x), '^U?(BIG|HUGE)INT$') THEN abs(number) >= 2 ^ 53
-    WHEN
-        regexp_matches(typeof(x), '^DECIMAL\((1[6-9]|[23].),')
-        THEN abs(number) >= 10 ^ (15 - typeof(x)[12:-2]::INTEGER)
-    WHEN
-        regexp_matches(typeof(x), '^(TIME|INTERVAL$)')
-        THEN abs(number) >= 4e9 * regexp_matches(typeof(x), '^TIMESTAMP($| )')::INTEGER
-    ELSE false
-END;
-
 CREATE OR REPLACE MACRO _logit_marker() AS
 1.2345678912345e299;
 

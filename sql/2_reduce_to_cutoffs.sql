@@ -69,9 +69,6 @@ CREATE OR REPLACE MACRO _logit_threshold_blocks(source, thresholds) AS TABLE
 
     SELECT * FROM _logit_refine('logit_thresholds', '_logit_compared', '_logit_marked');
 
-CREATE OR REPLACE MACRO _logit_unit_costs(source) AS
-contains(typeof((SELECT arguments FROM query_table(source))), '(fp := 1, fn := 1)');
-
 -- Where both costs were left at 1 the extras are the counts, and the rows' costs are never summed.
 CREATE OR REPLACE MACRO _logit_with_unit_costs(blocks, source) AS TABLE
     SELECT

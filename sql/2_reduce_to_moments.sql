@@ -10,7 +10,8 @@
 -- log-odds.
 CREATE OR REPLACE MACRO _logit_rows_at_sql(design, points, numeric, categorical, stage) AS
 concat(
-    'SELECT p.id, r.event, r.weight::DOUBLE AS weight, r.checksum', _logit_numbered(numeric, ', r.x{0} - p.m{0} AS d{0}'),
+    'SELECT p.id, r.event, r.weight::DOUBLE AS weight, r.checksum',
+    _logit_numbered(numeric, ', r.x{0} - p.m{0} AS d{0}'),
     _logit_numbered(categorical, ', l{0}.slot AS s{0}'),
     ', r.shift + p.b0',
     _logit_numbered(numeric, ' + p.b{0} * d{0}'),
@@ -26,6 +27,11 @@ concat(
     ' WHERE r.usable'
 );
 
+-- A branch with no rows. Without a union above their join, DuckDB copies the whole log-odds into each sum, and takes
+-- minutes to plan a grouped model of some dozens of features.
+CREATE OR REPLACE MACRO _logit_fence_sql(points) AS
+' UNION ALL BY NAME SELECT id FROM ' || points || ' WHERE len(beta) = 0';
+
 -- Adds to those rows their term of the log-likelihood, their `residual` and their working weight `w`.
 CREATE OR REPLACE MACRO _logit_weighed(observed) AS TABLE
     SELECT
@@ -34,8 +40,11 @@ CREATE OR REPLACE MACRO _logit_weighed(observed) AS TABLE
         weight * miss * (odds * miss) AS w,
         weight * miss * side AS residual
     FROM (
-        SELECT *, exp(_logit_clamp(margin, -700, 700)) AS odds, 1 / (1 + odds) AS miss
-        FROM (SELECT *, 2 * event::DOUBLE - 1 AS side, side * log_odds AS margin FROM query_table(observed))
+        SELECT *, 1 / (1 + odds) AS miss
+        FROM (
+            SELECT *, exp(_logit_clamp(margin, -700, 700)) AS odds
+            FROM (SELECT *, 2 * event::DOUBLE - 1 AS side, side * log_odds AS margin FROM query_table(observed))
+        )
     );
 
 -- What every pattern has, where a pattern is a point and a combination of levels.
@@ -143,17 +152,20 @@ CREATE OR REPLACE MACRO _logit_assembled(patterns, points, numeric, categorical)
 -- Moments, beside the columns of their points. Without a `sample`, every point is at the full stage.
 CREATE OR REPLACE MACRO _logit_moments(caller, design, sample, points, numeric, categorical) AS TABLE
     WITH _logit_observed AS NOT MATERIALIZED (
-        SELECT * FROM query(concat_ws(
-            ' UNION ALL ',
+        SELECT * FROM query(concat(
             _logit_rows_at_sql(design, points, numeric, categorical, 'full'),
-            CASE WHEN sample IS NOT NULL THEN _logit_rows_at_sql(sample, points, numeric, categorical, 'sample') END
+            CASE
+                WHEN sample IS NULL THEN _logit_fence_sql(points)
+                ELSE ' UNION ALL ' || _logit_rows_at_sql(sample, points, numeric, categorical, 'sample')
+            END
         ))
     ),
 
     _logit_working AS NOT MATERIALIZED (SELECT * FROM _logit_weighed('_logit_observed')),
 
     _logit_sloped AS NOT MATERIALIZED (
-        SELECT * FROM query(_logit_rows_at_sql(design, points, numeric, categorical, 'gradient'))
+        SELECT * FROM
+            query(_logit_rows_at_sql(design, points, numeric, categorical, 'gradient') || _logit_fence_sql(points))
     ),
 
     _logit_summed AS (

@@ -102,9 +102,10 @@ CREATE OR REPLACE MACRO _logit_next_round(judged, numeric) AS TABLE
                 *,
                 CASE stage
                     WHEN 'sample' THEN verdict IN ('converged', 'separated') OR round >= 9
-                    WHEN 'gradient' THEN verdict <> 'improved' OR coalesce(
-                        gain > 0.2 * last_gain OR largest * sqrt(gain / last_gain) < 1e-7, false
-                    )
+                    WHEN 'gradient'
+                        THEN
+                            verdict <> 'improved'
+                            OR coalesce(gain > 0.2 * last_gain OR largest * sqrt(gain / last_gain) < 1e-7, false)
                     ELSE false
                 END AS moves_on,
                 CASE stage

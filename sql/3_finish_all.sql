@@ -18,10 +18,8 @@ CREATE OR REPLACE MACRO _logit_output(caller, source, result) AS TABLE
     ) AS shown
     WHERE
         CASE
-            WHEN
-                regexp_matches(typeof(shown), '\), "(list_value\(|""row""\()?''')
-                THEN _logit_quoted(caller, 'by', struct_keys(shown)[4])
-            WHEN contains(typeof(shown), '_1 ')
+            WHEN _logit_grouped_by_string(shown) THEN _logit_quoted(caller, 'by', struct_keys(shown)[4])
+            WHEN _logit_any_renamed(shown)
                 THEN error(
                     caller || regexp_replace(
                         _logit_name_clash(struct_keys(_logit_own)[3:], struct_keys(shown)),

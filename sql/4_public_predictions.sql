@@ -89,7 +89,7 @@ CREATE OR REPLACE MACRO logit_predictions(tbl, model, features, categorical := N
             ' FROM _logit_model) AS _logit_m'
         )) AS _logit_scored_rows
     WHERE CASE
-        WHEN contains(typeof(_logit_scored_rows), ' probability_1 DOUBLE)')
+        WHEN _logit_probability_renamed(_logit_scored_rows)
             THEN _logit_fail(
                 'logit_predictions', 'the table already has a column named probability. Rename or exclude it first.'
             )

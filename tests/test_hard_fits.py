@@ -131,3 +131,13 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_connection_usable(memory_limit, delay
             assert child.communicate(timeout=10)[0] == "1500000\n"
         finally:
             child.kill()
+
+
+def test_a_grouped_score_test_of_many_features_is_planned_at_all(con):
+    random = np.random.default_rng(2)
+    d = pd.DataFrame(random.normal(size=(900, 80))).add_prefix("x")
+    y, x = random.integers(0, 2, len(d)), sm.add_constant(d.iloc[:, 1:])
+    model = sm.Logit(y, x).fit(disp=False, tol=1e-12)
+    put(con, **d, y=y, p=model.predict(), g=np.ones(len(d)))
+    found = rows(con, f"FROM logit_score_test('t', y, p, {list(d)[1:]}, ['x0'], by := g)")
+    check(found, [{"chi2": float(np.squeeze(model.score_test(exog_extra=d[["x0"]].to_numpy())[0]))}], rel=1e-7)

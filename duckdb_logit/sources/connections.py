@@ -13,7 +13,7 @@ import duckdb
 from ..calls import Engine, Relation, Source
 from ..errors import LogitError
 from ..quoting import identifier, literal
-from ..session import Connection, register
+from ..session import Connection, register_once
 
 _LOCKS: WeakKeyDictionary[Connection, threading.RLock] = WeakKeyDictionary()
 
@@ -26,7 +26,7 @@ class Connections(NamedTuple):
 
 
 def _is_name(source: Source) -> bool:
-    return isinstance(source, str) and not (os.path.exists(source) or glob.has_magic(source) or "/" in source)
+    return isinstance(source, str) and not (os.path.isfile(source) or glob.has_magic(source) or "/" in source)
 
 
 def _is_temporary(con: Connection, name: str) -> bool:
@@ -50,7 +50,7 @@ def connected(sources: Sequence[Source], con: Engine, model: Source = None) -> I
     if con is not None:
         if not isinstance(con, Connection):
             raise LogitError(f"con must be a DuckDB, Spark or psycopg connection, but found {type(con).__name__}.")
-        register(con)
+        register_once(con)
         yield Connections(con, con)
         return
     # A relation offers no public way to its connection.
@@ -63,7 +63,7 @@ def connected(sources: Sequence[Source], con: Engine, model: Source = None) -> I
     with lock:
         if in_main or on_relation or any(_is_temporary(shared, name) for name in names):
             if on_relation or names:
-                register(shared)
+                register_once(shared)
             yield Connections(shared, shared if in_main else shared.cursor())
             return
         own = _cursor_like(shared) if names else shared.cursor()

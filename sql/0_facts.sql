@@ -1,0 +1,47 @@
+-- Facts that are read from the text of a type. They are known in planning, so a CASE on one folds away. Each depends on
+-- how DuckDB prints types and names, and is pinned in tests/test_facts.py.
+
+-- Without `by` the group is an untyped NULL, as is any option that was left out. Inside a list its type is fixed.
+CREATE OR REPLACE MACRO _logit_ungrouped(grp) AS
+typeof([grp]) = '"NULL"[]';
+
+-- Whether `weight` was left at 1, read from the names in the entry step's `arguments` column.
+-- The entry step wraps it in coalesce(), whose name tells the number 1 from a column called "1".
+CREATE OR REPLACE MACRO _logit_unweighted(arguments) AS
+ends_with(typeof(arguments), ', "COALESCE(1)" INTEGER)');
+
+-- Whether both costs were left at 1.
+CREATE OR REPLACE MACRO _logit_unit_costs(source) AS
+contains(typeof((SELECT arguments FROM query_table(source))), '(fp := 1, fn := 1)');
+
+CREATE OR REPLACE MACRO _logit_is_categorical(x) AS
+regexp_matches(typeof(x), '^(VARCHAR|ENUM|BOOLEAN|UUID|BLOB|JSON|STRUCT|MAP|UNION|"NULL")|\]$');
+
+-- Whether x is too fine for a DOUBLE to keep apart from its neighbours, as a BIGINT past 2^53 is.
+CREATE OR REPLACE MACRO _logit_outsized(x, number) AS
+CASE
+    WHEN regexp_matches(typeof(x), '^U?(BIG|HUGE)INT$') THEN abs(number) >= 2 ^ 53
+    WHEN
+        regexp_matches(typeof(x), '^DECIMAL\((1[6-9]|[23].),')
+        THEN abs(number) >= 10 ^ (15 - typeof(x)[12:-2]::INTEGER)
+    WHEN
+        regexp_matches(typeof(x), '^(TIME|INTERVAL$)')
+        THEN abs(number) >= 4e9 * regexp_matches(typeof(x), '^TIMESTAMP($| )')::INTEGER
+    ELSE false
+END;
+
+-- An argument with no alias keeps its text as its column name, which shows a string where a column was meant.
+CREATE OR REPLACE MACRO _logit_has_string(arguments) AS
+regexp_matches(typeof(arguments), ', "''.*''" VARCHAR');
+
+-- The same of `by`, in a result's row, where it follows the struct of the result's own columns.
+CREATE OR REPLACE MACRO _logit_grouped_by_string(shown) AS
+regexp_matches(typeof(shown), '\), "(list_value\(|""row""\()?''');
+
+-- Whether a row may have a column whose name was repeated, and so gained a suffix.
+CREATE OR REPLACE MACRO _logit_any_renamed(shown) AS
+contains(typeof(shown), '_1 ');
+
+-- Whether that befell its last column, `probability`.
+CREATE OR REPLACE MACRO _logit_probability_renamed(shown) AS
+ends_with(typeof(shown), ' probability_1 DOUBLE)');

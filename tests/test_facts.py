@@ -1,0 +1,67 @@
+"""Facts that the macros read from the text of a type. If DuckDB prints types differently, these say what broke."""
+
+import pytest
+
+from duckdb_logit.macros import macros
+
+
+def entry(label="y", value="p", by="NULL", weight="1", extra="NULL"):
+    table = "(SELECT 1 AS y, 0.5 AS p, 'a' AS g, 1 AS \"1\")"
+    return f"(WITH t AS {table} FROM _logit_entry('test', 't', {label}, {value}, {by}, {weight}, {extra}))"
+
+
+def costs(fn):
+    rows = entry(extra=f"{{'fp': 1, 'fn': {fn}}}")
+    return f"WITH _logit_rows AS {rows} SELECT _logit_unit_costs('_logit_rows')"
+
+
+def grouped(by):
+    return f"SELECT _logit_grouped_by_string(shown) FROM (SELECT {{'a': 1}} AS own, {by} FROM (SELECT 1 AS g)) AS shown"
+
+
+#: What breaks, and queries in which the fact must hold and must not.
+FACTS = {
+    "ungrouped": (
+        "every result would gain or lose its group column",
+        f"SELECT _logit_ungrouped(grp) FROM {entry()}",
+        f"SELECT _logit_ungrouped(grp) FROM {entry(by='NULL::INTEGER')}",
+    ),
+    "unweighted": (
+        "weights would be ignored, or plain counts no longer used",
+        f"SELECT _logit_unweighted(arguments) FROM {entry()}",
+        f"""SELECT _logit_unweighted(arguments) FROM {entry(weight='"1"')}""",
+    ),
+    "unit_costs": ("costs would be ignored, or always summed", costs(1), costs(11)),
+    "is_categorical": (
+        "categories would be binned as numbers, or the reverse",
+        "SELECT _logit_is_categorical(COLUMNS(*)) FROM (SELECT 'a' AS a, 'a'::ENUM('a') AS b, true AS c, [1] AS d)",
+        "SELECT _logit_is_categorical(COLUMNS(*)) FROM (SELECT 1 AS a, 1.5 AS b, DATE '2026-01-01' AS c)",
+    ),
+    "outsized": (
+        "values that a DOUBLE cannot keep apart would tie",
+        "SELECT _logit_outsized(1::BIGINT, 2 ^ 53), _logit_outsized(1::DECIMAL(20, 10), 1e5)",
+        "SELECT _logit_outsized(1e0, 2 ^ 53), _logit_outsized(1::DECIMAL(20, 10), 1e4)",
+    ),
+    "has_string": (
+        "a quoted name would be binned as a constant",
+        f"""SELECT _logit_has_string(arguments) FROM {entry(value="'g'")}""",
+        f"SELECT _logit_has_string(arguments) FROM {entry(value='g')}",
+    ),
+    "grouped_by_string": ("a quoted `by` would make one group", grouped("'g'"), grouped("g")),
+    "any_renamed": (
+        "a group column could take a result column's name",
+        "SELECT _logit_any_renamed(r) FROM (SELECT 1 AS n, 2 AS n) AS r",
+        "SELECT _logit_any_renamed(r) FROM (SELECT 1 AS n, 2 AS m) AS r",
+    ),
+    "probability_renamed": (
+        "a table's own probability could pass for the model's",
+        "SELECT _logit_probability_renamed(r) FROM (SELECT 1e0 AS probability, 1e0 AS probability) AS r",
+        "SELECT _logit_probability_renamed(r) FROM (SELECT 1e0 AS probability_1, 1e0 AS probability) AS r",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", [m.name.removeprefix("_logit_") for m in macros() if m.file == "0_facts"])
+def test_each_fact_is_read_rightly(con, name):
+    consequence, holds, fails = FACTS[name]
+    assert (all(con.sql(holds).fetchall()[0]), any(con.sql(fails).fetchall()[0])) == (True, False), consequence
