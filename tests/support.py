@@ -23,7 +23,7 @@ def put(con, name="t", **columns):
 
 
 def dicts(relation):
-    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+    return relation.to_dicts()
 
 
 def rows(con, sql):

@@ -83,3 +83,14 @@ def test_a_column_may_share_a_name_with_a_lambda_parameter(con):
 def test_errors(con, call):
     with pytest.raises(duckdb.Error, match=f"logit_{call.partition('(')[0]}: .* must be"):
         con.execute(f"SELECT logit_{call}").fetchall()
+
+
+def test_the_jeffreys_limit_for_shapes_on_either_side_of_each_shortcut(con):
+    shapes = [0.5, 7.5, 99.5, 100.5, 9999.5, 10000.5, 1e6 + 0.5, 1e9 + 0.5]
+    a, b, found = np.array(
+        con.sql(
+            f"""SELECT a, b, _logit_beta_lower_log_odds(a, b)
+            FROM unnest({shapes}::DOUBLE[]) AS x (a), unnest({shapes}::DOUBLE[]) AS y (b)"""
+        ).fetchall()
+    ).T
+    np.testing.assert_allclose(1 / (1 + np.exp(-found)), stats.beta.ppf(0.025, a, b), rtol=1e-10)

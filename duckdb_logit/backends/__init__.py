@@ -1,5 +1,6 @@
 """A backend answers "this summary of this table". `summaries.py` has each summary's columns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
@@ -12,7 +13,11 @@ from ..quoting import literal
 from ..search import newton
 from ..steps import Step, macro
 
-_MODEL_COLUMNS = ("id", "part", "events", "non_events", "n_rows", "shifted", "centres", "reach", "wanted", "beta")
+#: What Python reads of a row of `_logit_models`.
+_MODEL_COLUMNS = (
+    *("id", "part", "events", "non_events", "n_rows", "shifted"),
+    *("centres", "reach", "wanted", "places", "keys", "beta"),
+)
 
 
 class Unsuited(Exception):
@@ -40,15 +45,15 @@ def names_sql(names: Sequence[str]) -> str:
 
 
 @dataclass
-class Design:
+class Design(ABC):
     """The rows of a model, as a backend offers them."""
 
     extents: Step
     levels: Step
 
+    @abstractmethod
     def measure(self, models: Step) -> newton.Measure:
         """What gives the moments at points of these models."""
-        raise NotImplementedError
 
 
 class Backend:
@@ -139,7 +144,7 @@ class Backend:
         design = self.design(formula)
         listed = f"{literal(held)}::VARCHAR[][]"
         models = steps.kept(macro("_logit_models", design.extents, self.terms(design, formula, reference), listed))
-        found = newton.solve(_records(models), design.measure(models))
+        found = newton.solve(steps.records(models, _MODEL_COLUMNS), design.measure(models))
         columns = {
             "id": arrow.numbers(list(found)),
             "log_likelihood": arrow.numbers([search.log_likelihood for search in found.values()]),
@@ -150,14 +155,10 @@ class Backend:
         return macro("_logit_solved", models, steps.given(pa.table(columns), summaries.SOLUTIONS))
 
 
-def _records(models: Step) -> list[dict[str, Any]]:
-    return steps.records(models, [*_MODEL_COLUMNS, "places", "keys"])
-
-
 def moments_at(design: Design, points: Step) -> Step:
     """The moments at some models' own `beta`, beside their columns."""
     points = steps.kept(points)
-    models = _records(points)
+    models = steps.records(points, _MODEL_COLUMNS)
     found = design.measure(points)([newton.point_of(model) for model in models]) if models else []
     columns = {
         "id": arrow.numbers([model["id"] for model in models]),

@@ -74,8 +74,8 @@ class Design:
         shares = self._sample if sample else self._rows
         lower = sum(self._workers.map(lambda share: self._sums(share, beta, centres, slots), shares), np.zeros(1))
         log_likelihood, lower[0, 0] = lower[0, 0], 0
-        lower = np.tril(lower)
-        return float(log_likelihood), lower + np.tril(lower, -1).T
+        lines = np.arange(len(lower))
+        return float(log_likelihood), np.where(lines[:, None] >= lines, lower, lower.T)
 
     def _sums(self, batches: Batches, beta: Array, centres: Array, slots: Mapping[str, Array]) -> Array:
         """The lower triangle of the bordered matrix, with the log-likelihood in the corner."""

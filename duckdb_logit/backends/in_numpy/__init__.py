@@ -9,23 +9,20 @@ import numpy as np
 from ... import arrow, steps, summaries
 from ...calls import Call
 from ...kernels import blocks, ranks, sums
-from ...kernels.batches import Array, Batches, length
-from ...kernels.blocks import Blocks, Question
+from ...kernels.batches import Batches, length
+from ...kernels.blocks import Question
 from ...kernels.threads import Workers
 from ...quoting import identifier, literal
 from ...sources.tables import argument_sql
 from ...steps import Step
 from ...summaries import Summary
 from .. import Backend, Design, Formula, Unsuited
-from . import binning, models
+from . import best, binning, models
 from .packing import each_group, packed, stacked
 from .reading import EXACT, TEXT, Column, Group, Rows, read, types_of
 
 # With many groups smaller than this, a GROUP BY is quicker than a kernel for each.
 _FEWEST_ROWS = 2000
-# The search for the best threshold asks SQL about each group's cells in turn.
-_MOST_SEARCHED_GROUPS = 8
-_RUN = 16
 
 
 def _outside(batches: Batches, name: str) -> float:
@@ -167,40 +164,7 @@ class InNumPy(Backend):
         plain = all(isinstance(cost, int) and cost == 1 for cost in given.values())
         costs = {} if plain else {name: Column(argument_sql(self.call, name), "number", kept=True) for name in given}
         rows = self._scores(checked=False, **costs)
-        if len(rows.groups) > _MOST_SEARCHED_GROUPS:
-            raise Unsuited
-
-        def costed(group: Group) -> Group:
-            batches = [b | {"extra": np.where(b["event"], b["fn_cost"], b["fp_cost"])} for b in group.batches]
-            if not all(0 <= b["extra"].min(initial=0) <= b["extra"].max(initial=0) <= 1e308 for b in batches):
-                raise Unsuited
-            return group._replace(batches=batches)
-
-        def with_costs(found: Blocks) -> Blocks:
-            return Blocks(found.score, np.tile(found.sums, (2, 1))) if plain else found
-
-        def promising(found: Blocks) -> Array:
-            """The criteria are formulas, so SQL is asked."""
-            places = np.arange(len(found.score))
-            part = stacked([binning.as_part(Blocks(places, with_costs(found).sums), 0)])
-            cells = packed(replace(rows, keys=None, types={}), summaries.BLOCKS, part, score="INTEGER")
-            marked = steps.macro("_logit_promising_cells", cells, criterion, limits)
-            split = steps.kept(Step(["SELECT score FROM query_table(", marked, ") WHERE split"])).held["score"]
-            return np.isin(places, arrow.values(split.combine_chunks()))
-
-        def again(found: Blocks) -> Array:
-            """The same of short runs of the tie groups. The block below a candidate is marked, to start one there."""
-            runs = np.arange(len(found.score)) // _RUN
-            candidates = found.sums[1] > 0
-            if runs[-1] > _RUN:
-                candidates &= promising(found.merged(np.diff(runs, prepend=-1)))[runs]
-            return np.append(candidates[1:], False)
-
-        def part(group: Group, workers: Workers) -> dict[str, Any]:
-            found = blocks.blocks((group if plain else costed(group)).batches, promising, workers, again)
-            return binning.as_part(with_costs(found), group.n_excluded)
-
-        return binning.as_blocks(rows, each_group(rows, part), self._score_type(rows))
+        return binning.as_blocks(rows, best.parts(rows, criterion, limits), self._score_type(rows))
 
     def score_blocks(self, bins: int, edges: Sequence[Any] | None, expected: bool) -> Step:
         rows = self._scores()

@@ -1,0 +1,59 @@
+"""Blocks that keep the best threshold apart. The criteria are formulas, so SQL is asked which blocks are promising."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ... import arrow, steps, summaries
+from ...kernels.batches import Array, Batches
+from ...kernels.blocks import Blocks, blocks
+from ...kernels.threads import Workers
+from ...steps import Step
+from .. import Unsuited
+from .binning import as_part
+from .packing import Part, each_group, packed, stacked
+from .reading import Group, Rows
+
+# SQL is asked about each group in turn, so with more than this a GROUP BY is quicker.
+_MOST_GROUPS = 8
+# It is asked about this many tie groups as one.
+_RUN = 16
+
+
+def _costed(batches: Batches) -> Batches:
+    """The rows with the cost of getting each wrong as `extra`, unless every cost is 1."""
+    if "fp_cost" not in batches[0]:
+        return batches
+    costed = [batch | {"extra": np.where(batch["event"], batch["fn_cost"], batch["fp_cost"])} for batch in batches]
+    if not all(0 <= batch["extra"].min(initial=0) <= batch["extra"].max(initial=0) <= 1e308 for batch in costed):
+        raise Unsuited
+    return costed
+
+
+def _with_costs(found: Blocks) -> Blocks:
+    return found if len(found.sums) == 4 else Blocks(found.score, np.tile(found.sums, (2, 1)))
+
+
+def parts(rows: Rows, criterion: str, limits: str) -> list[Part]:
+    if len(rows.groups) > _MOST_GROUPS:
+        raise Unsuited
+
+    def promising(found: Blocks) -> Array:
+        places = np.arange(len(found.score))
+        columns = stacked([as_part(Blocks(places, _with_costs(found).sums), 0)])
+        cells = packed(replace(rows, keys=None, types={}), summaries.BLOCKS, columns, score="INTEGER")
+        marked = steps.macro("_logit_promising_cells", cells, criterion, limits)
+        split = steps.kept(Step(["SELECT score FROM query_table(", marked, ") WHERE split"])).held["score"]
+        return np.isin(places, arrow.values(split.combine_chunks()))
+
+    def again(found: Blocks) -> Array:
+        """A best threshold is an event's score. The tie group below each is marked, so that a block starts there."""
+        runs, candidates = np.arange(len(found.score)) // _RUN, found.sums[1] > 0
+        if runs[-1] > _RUN:
+            candidates &= promising(found.merged(np.diff(runs, prepend=-1)))[runs]
+        return np.append(candidates[1:], False)
+
+    def part(group: Group, workers: Workers) -> Part:
+        return as_part(_with_costs(blocks(_costed(group.batches), promising, workers, again)), group.n_excluded)
+
+    return each_group(rows, part)
