@@ -11,6 +11,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 from support import ROOT, check, dicts, put, sigmoid
 
@@ -21,6 +22,7 @@ from duckdb_logit.backends.in_duckdb import InDuckDB
 from duckdb_logit.backends.in_numpy import InNumPy, reading
 from duckdb_logit.calls import Call
 from duckdb_logit.kernels import blocks, threads
+from duckdb_logit.kernels.batches import cut
 from duckdb_logit.macros import macros
 from duckdb_logit.recipes import RECIPES
 from duckdb_logit.sources.tables import opened
@@ -39,7 +41,7 @@ def agree(monkeypatch, helper, *arguments, **options):
     check(dicts(found), dicts(wanted), rel=1e-7, abs=1e-9)
 
 
-def random_table(seed, size):
+def random_table(seed, size, with_gaps=True):
     random = np.random.default_rng(seed)
     z = random.normal(size=size)
     shape = [
@@ -52,7 +54,7 @@ def random_table(seed, size):
     ][seed % 6]
 
     def gaps(values):
-        return pa.array(values, mask=random.random(size) < 0.02 * (seed % 2))
+        return pa.array(values, mask=random.random(size) < 0.02 * (seed % 2) * with_gaps)
 
     return {
         "y": gaps(random.random(size) < sigmoid(z * (seed % 5 > 0) - 1)),
@@ -68,7 +70,7 @@ def random_table(seed, size):
 @pytest.mark.parametrize("seed", range(12))
 def test_numpy_equals_the_sql_on_random_tables(registered, monkeypatch, seed):
     monkeypatch.setattr(threads, "LARGE", 2000)
-    monkeypatch.setattr(blocks, "SMALL", 500)
+    monkeypatch.setattr(blocks, "SMALL", 50)
     monkeypatch.setattr(reading, "_BATCH", 4096)
     put(registered, "old", **random_table(seed + 6, 3000))
     put(registered, **random_table(seed, 20_003))
@@ -281,3 +283,21 @@ def test_the_report_asks_for_each_summary_once(registered, monkeypatch, backend)
     # The second design is the calibration test's, and each feature has a chart of its own.
     assert {name: asked.count(name) for name in asked if asked.count(name) > 1} == {"design": 2, "value_blocks": 2}
     assert {"rank_sums", "likelihood_sums", "score_blocks"} <= set(asked)
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_blocks_keep_the_answer_through_both_passes(monkeypatch, seed):
+    monkeypatch.setattr(blocks, "SMALL", 20)
+    columns = random_table(seed, 100_000, with_gaps=False)
+    event, score = (np.asarray(columns[name]) for name in ("y", "px"[seed // 9]))
+    score, ordered, alone = score.astype(float), np.sort(score), threads.ALONE
+    batches = cut([{"event": event, "score": score}], 30_000)
+
+    found = blocks.blocks(batches, blocks.widest_gap, alone)
+    below = np.cumsum(found.sums, axis=1) / found.sums.sum(axis=1, keepdims=True)
+    assert abs(below[0] - below[1]).max() == pytest.approx(ks_2samp(score[event], score[~event]).statistic, rel=1e-12)
+    cuts = ordered[[9, 33_333, 77_777]]
+    for question, wanted in [(blocks.bucket_ends(10, False), ordered[::10_000]), (blocks.beside(cuts), cuts)]:
+        found = blocks.blocks(batches, question, alone)
+        assert set(wanted) <= set(found.score)
+        assert (np.cumsum(found.size) - found.size).tolist() == np.searchsorted(ordered, found.score).tolist()

@@ -174,3 +174,10 @@ def test_a_small_call_does_not_load_pandas():
 print(dl.auc("examples/churn.csv", "churn", "p").fetchall()[0][0], "pandas" in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["3000", "False"]
+
+
+def test_a_bad_label_gets_its_own_error_inside_a_transaction():
+    with dl.connect() as con:
+        con.execute("BEGIN; CREATE TABLE t AS SELECT 256 * i + 1 AS y, i AS p FROM range(2) r(i)")
+        with pytest.raises(duckdb.Error, match="label must be 0, 1 or boolean, but found 257"):
+            dl.auc("t", "y", "p", con=con)

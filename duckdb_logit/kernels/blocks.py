@@ -5,6 +5,7 @@ asked of the cells, and again once the marked cells have been broken into tie gr
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +15,8 @@ from .threads import Workers
 
 #: Up to this many rows, sorting them all is quicker than a histogram.
 SMALL = 16_384
+# A second pass cuts a cell in two this many times.
+_FINER = 5
 
 
 class Blocks(NamedTuple):
@@ -75,20 +78,40 @@ class Grid:
         self._origin = low - 2 * gap
         first, last = np.array([gap / 2, 2 * (high - self._origin) + gap]).view(np.int64).tolist()
         self._shift = ((last - first) // cells).bit_length()
-        self._first, self._last = first >> self._shift, last >> self._shift
-        self.size = self._last - self._first + 1
+        self._first = first >> self._shift
+        self.size = (last >> self._shift) - self._first + 1
+
+    def finer(self, bits: int) -> "Grid":
+        """The same grid with each cell cut in 2 ** bits."""
+        grid = copy(self)
+        grid._shift, grid._first, grid.size = self._shift - bits, self._first << bits, self.size << bits
+        return grid
 
     def cells(self, scores: Array) -> Array:
         with np.errstate(over="ignore"):
             cells: Array = (scores - self._origin).view(np.int64)
         cells >>= self._shift
-        cells.clip(self._first, self._last, out=cells)
+        cells.clip(self._first, self._first + self.size - 1, out=cells)
         cells -= self._first
         return cells
 
     def starts(self, cells: Array) -> Array:
         """Where the cells begin, to within rounding."""
         return np.where(cells > 0, ((cells + self._first) << self._shift).view(float) + self._origin, -np.inf)
+
+
+class Refining(NamedTuple):
+    """The cells that are settled, with their sums, and the rows of all the others."""
+
+    grid: Grid
+    cells: Array
+    sums: Array
+    rows: Batches
+
+    def around(self, others: Blocks, cells: Array) -> tuple[Blocks, Array]:
+        """The settled cells in order among blocks that lie in `cells`, and where each came from: those blocks first."""
+        order = np.argsort(np.concatenate([cells, self.cells]), kind="stable")
+        return _concatenated([others, Blocks(self.grid.starts(self.cells), self.sums)]).take(order), order
 
 
 def _with_next(marked: Array) -> Array:
@@ -99,13 +122,8 @@ def _with_next(marked: Array) -> Array:
     return starts
 
 
-def blocks(batches: Batches, question: Question, workers: Workers, again: Question | None = None) -> Blocks:
-    """As few blocks as the question needs. `again` replaces it on the tie groups."""
-    rows = length(batches)
-    if rows <= SMALL:
-        found = tie_groups(joined(batches))
-        return found.merged(_with_next((again or question)(found))) if rows else found
-    grid = Grid(sample(batches, 1024), min(8 * int(rows**0.5), 16_384))
+def _first_pass(batches: Batches, question: Question, workers: Workers) -> Refining:
+    grid = Grid(sample(batches, 1024), min(8 * int(length(batches) ** 0.5), 16_384))
 
     def count(batch: Batch) -> tuple[Array, Array]:
         cells = grid.cells(batch["score"])
@@ -114,22 +132,47 @@ def blocks(batches: Batches, question: Question, workers: Workers, again: Questi
     cells, counts = zip(*workers.map(count, batches), strict=True)
     sums = added(counts)
     filled = np.flatnonzero(sums[0] + sums[1])
-    coarse = Blocks(grid.starts(filled), sums.take(filled, axis=1))
-    split, wanted = _with_next(question(coarse)), np.zeros(grid.size, bool)
+    split, wanted = _with_next(question(Blocks(grid.starts(filled), sums[:, filled]))), np.zeros(grid.size, bool)
     wanted[filled] = split
-
-    # Where a few scores hold many rows, they are collapsed batch by batch.
     picked = workers.map(lambda i: chosen(batches[i], np.flatnonzero(wanted.take(cells[i]))), range(len(batches)))
-    if length(picked) < rows // 10:
-        exact = tie_groups(joined(picked))
-    else:
-        exact = _concatenated(workers.map(tie_groups, picked))
+    return Refining(grid, filled[~split], sums[:, filled[~split]], picked)
+
+
+def _second_pass(known: Refining, question: Question) -> Refining:
+    """The same again on the rows that are left, with each of their cells cut finer."""
+    rows, grid = joined(known.rows), known.grid.finer(_FINER)
+    cells = grid.cells(rows["score"])
+    occupied = np.bincount(cells >> _FINER) > 0
+    places = (np.cumsum(occupied) - 1).take(cells >> _FINER) << _FINER | cells & (2**_FINER - 1)
+    every = ((np.flatnonzero(occupied) << _FINER)[:, None] + np.arange(2**_FINER)).ravel()
+    sums = by_class(rows, places, len(every)).astype(float)
+    filled = np.flatnonzero(sums[0] + sums[1])
+
+    known = known._replace(grid=grid, cells=known.cells << _FINER)
+    found, order = known.around(Blocks(grid.starts(every[filled]), sums[:, filled]), every[filled])
+    wanted = np.zeros(len(every), bool)
+    wanted[filled] = _with_next(question(found))[order < len(filled)]
+    settled = filled[~wanted[filled]]
+    left = chosen(rows, np.flatnonzero(wanted.take(places)))
+    return Refining(grid, np.append(known.cells, every[settled]), np.hstack([known.sums, sums[:, settled]]), [left])
+
+
+def blocks(batches: Batches, question: Question, workers: Workers, again: Question | None = None) -> Blocks:
+    """As few blocks as the question needs. `again` replaces it on the tie groups."""
+    rows = length(batches)
+    if rows <= SMALL:
+        found = tie_groups(joined(batches))
+        return found.merged(_with_next((again or question)(found))) if rows else found
+    known = _first_pass(batches, question, workers)
+    if length(known.rows) >= rows // 10:
+        # Where a few scores hold many rows, they are collapsed batch by batch.
+        exact = _concatenated(workers.map(tie_groups, known.rows))
         exact = exact.take(np.argsort(exact.score))
         exact = exact.merged(_changes(exact.score))
-
-    whole = np.flatnonzero(~split)
-    order = np.argsort(np.concatenate([grid.cells(exact.score), filled[whole]]), kind="stable")
-    found = _concatenated([exact, coarse.take(whole)]).take(order)
+    else:
+        known = _second_pass(known, question) if length(known.rows) > 2 * SMALL else known
+        exact = tie_groups(joined(known.rows))
+    found, order = known.around(exact, known.grid.cells(exact.score))
     return found.merged(_with_next((again or question)(found)) & (order < len(exact.score)))
 
 

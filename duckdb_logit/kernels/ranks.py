@@ -58,7 +58,7 @@ def _collapsed(batches: Batches, workers: Workers) -> Batches:
     rows = length(batches)
     if rows < 100_000:
         return batches
-    drawn = sample(batches, min(rows // 16, 65_536))
+    drawn = sample(batches, min(rows // 16, 131_072))
     known, copies = np.unique(drawn, return_counts=True)
     if np.count_nonzero(copies == 1) > 0.4 * len(drawn):
         return batches
@@ -67,8 +67,8 @@ def _collapsed(batches: Batches, workers: Workers) -> Batches:
     numbers[_hashed(known)[order]] = order
 
     def count(batch: Batch) -> tuple[Array, Batch]:
-        found = numbers.take(_hashed(batch["score"]))
-        others = np.flatnonzero(known.take(found) != batch["score"])
+        found = numbers.take(_hashed(batch["score"]), mode="clip")
+        others = np.flatnonzero(known.take(found, mode="clip") != batch["score"])
         found[others] = len(known)
         return by_class(batch, found, len(known) + 1), {"weight": np.ones(len(others))} | chosen(batch, others)
 

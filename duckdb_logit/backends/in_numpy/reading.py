@@ -106,9 +106,10 @@ def _fetch_sql(sql: str, kind: str, form: str) -> str:
         raise Unsuited
     if form in ("label", "code") and kind == "BOOLEAN":
         return f"{sql}::TINYINT"
-    return (
-        sql if form == "code" or kind == "DOUBLE" or (form == "label" and _WHOLE.fullmatch(kind)) else f"{sql}::DOUBLE"
-    )
+    if form == "label" and _WHOLE.fullmatch(kind):
+        # A cast that failed would abort the caller's transaction before the label's own error could be raised.
+        return f"coalesce(TRY_CAST({sql} AS TINYINT), CASE WHEN {sql} IS NOT NULL THEN 2::TINYINT END)"
+    return sql if form == "code" or kind == "DOUBLE" else f"{sql}::DOUBLE"
 
 
 def _encoded(column: Arrow, workers: Workers) -> tuple[Arrow, Arrow]:
@@ -147,10 +148,10 @@ class _Cleaner:
         if (valid := arrow.validity(batch["label"])) is not None:
             labels = np.where(valid, labels, 0)
             missing.append(~valid)
-        events: Array = labels == 1
-        if (events != (labels != 0)).any():
+        small = labels.dtype == np.int8
+        if labels.view(np.uint8).max() > 1 if small else ((labels != 0) != (labels == 1)).any():
             raise Unsuited
-        return events
+        return labels.view(bool) if small else labels.astype(bool)
 
     def _weights(self, batch: Arrow, missing: list[Array]) -> Array:
         weights = _filled(batch["weight"], 1, np.float64)
