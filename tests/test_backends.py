@@ -268,6 +268,8 @@ def test_helpers_work_on_a_locked_down_connection(con, monkeypatch, setting):
                 check(dicts(found), wanted, rel=1e-7)
         aggregates = "SELECT g, logit_auc(y, p) AS auc, logit_ks(y, p) AS ks FROM t GROUP BY g ORDER BY g"
         check(dicts(locked.sql(aggregates)), dicts(con.sql(aggregates)))
+        report = dl.report("t", "y", features=["q", "kind"], con=locked)
+        assert report.results["likelihood"]["df"] == 3
         assert dl.roc("t", "y", "p", con=locked).fetchall()[-1][1:3] == (1, 1)
 
 

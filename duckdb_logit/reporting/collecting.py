@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
-import pyarrow as pa
-
 from ..calls import By, Call, Relation, Source
 from ..helpers import binning, inference, models, ranking
 from ..quoting import column, expression, identifier, literal
@@ -78,17 +76,19 @@ class Collector:
         """Stores the source with its fitted probabilities, for as long as they are being evaluated."""
         name = f"_logit_report_{uuid.uuid4().hex}"
         given, table = self.request, open_table(self.con, self.request.source)
-        model = pa.Table.from_pylist(self.results["coefficients"]).select(["term", "estimate"])
+        model = ", ".join(
+            f"({literal(row['term'])}, {literal(row['estimate'])}::DOUBLE)" for row in self.results["coefficients"]
+        )
         features = [column("report", "features", feature, table.columns) for feature in given.features]
         # The table may have a column named probability of its own, so the rows are scored as one struct each.
         listed = ", ".join(map(identifier, features))
         fitted = self.results["coefficients"][0]["estimate"] is not None
-        sql = f"""WITH _logit_packed AS (
+        sql = f"""WITH _logit_estimates (term, estimate) AS (VALUES {model}), _logit_packed AS (
                 SELECT _logit_row, {listed} FROM query_table({literal(table.name)}) AS _logit_row
             )
             SELECT _logit_row.*, CASE WHEN {fitted} THEN probability ELSE 0 END AS _logit_fitted
-            FROM logit_predictions('_logit_packed', '_logit_frame_1', {literal(features)})"""
-        query(self.con, f"CREATE TEMP TABLE {name} AS {sql}", table.frame, model)
+            FROM logit_predictions('_logit_packed', '_logit_estimates', {literal(features)})"""
+        query(self.con, f"CREATE TEMP TABLE {name} AS {sql}", table.frame)
         self.request = replace(given, source=name, score="_logit_fitted")
         try:
             yield
