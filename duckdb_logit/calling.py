@@ -1,8 +1,11 @@
 """Runs a helper's call: opens its tables, asks a backend for the summaries, and finishes them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+
+import duckdb
 
 from . import steps
 from .backends import Backend, Unsuited
@@ -57,11 +60,11 @@ def finish(name: str, options: Options, backends: Iterable[Backend], con: Connec
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """DuckDB reports Ctrl-C as a RuntimeError, which a caller's `except Exception` would swallow."""
+    """DuckDB reports Ctrl-C as an ordinary error, which a caller's `except Exception` would swallow."""
     try:
         yield
-    except RuntimeError as error:
-        if str(error) != "Query interrupted":
+    except (RuntimeError, duckdb.InvalidInputException) as error:
+        if not re.search("^Query interrupted$|(failed|UDF): KeyboardInterrupt", str(error)):
             raise
         raise KeyboardInterrupt from None
 

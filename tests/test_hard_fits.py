@@ -114,7 +114,7 @@ con.execute(f"SET memory_limit = '{sys.argv[1]}'")
 try:
     print("fitting", flush=True)
     while True:
-        dl.regression("t", "y", ["x", "k"], con=con).fetchall()
+        dl.regression("t", "y", ["x", "k"], con=con)
 except KeyboardInterrupt:
     print(con.sql("SELECT count(*) FROM t").fetchall()[0][0], flush=True)
 """
