@@ -156,6 +156,8 @@ def _private() -> _Private:
     """Valid under the lock. It starts afresh once it holds too many statements."""
     if not _PRIVATE or len(_PRIVATE[0].statements) >= _MOST_STATEMENTS:
         _PRIVATE[:] = [_Private()]
+    # Ctrl-C may have left a result unread.
+    _PRIVATE[0].con.abort()
     return _PRIVATE[0]
 
 

@@ -229,7 +229,7 @@ def _split(
 def _fetch(table: Table, selected: Mapping[str, str]) -> tuple[Arrow, Workers]:
     """The columns, if they fit under the memory limit. A LIMIT tells that without counting the rows first."""
     settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
-    [(limit, threads)] = table.con.execute(settings).fetchall()
+    [(limit, threads)] = table.con.sql(settings).fetchall()
     most = min(_bytes(limit) // (_BYTES_A_VALUE * len(selected)), _MOST_COUNTED)
     listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
     fetched = table.select(listed, f"LIMIT {most}").to_arrow_table(_BATCH)
