@@ -18,6 +18,8 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain
 
 import duckdb
 import numpy as np
@@ -28,12 +30,14 @@ from data import sigmoid
 from firthmodels import FirthLogisticRegression
 from glum import GeneralizedLinearRegressor
 from measuring import header, measure, row
-from sklearn.linear_model import LogisticRegression
+from scorecard_peers import card, process
 
 import duckdb_logit as dl
 
 #: The work, the peer's name, the peer and ours, which each give a figure, and how far apart those may be.
 type Contest = tuple[str, str, Callable[[], float], Callable[[], float], float]
+#: The rows of the largest frames. No frame has fewer than 1,000.
+SIZES = (1_000, 100_000, 1_000_000)
 
 
 def frame(size: int, width: int, signal: int) -> tuple[pd.DataFrame, list[str]]:
@@ -46,26 +50,21 @@ def frame(size: int, width: int, signal: int) -> tuple[pd.DataFrame, list[str]]:
     return pd.DataFrame(dict(zip(names, x, strict=True)) | {"y": y * 1}), names
 
 
-def of_scorecards() -> Iterator[Contest]:
-    d, names = frame(1_000_000, 10, 10)
+def of_scorecards(size: int) -> Iterator[Contest]:
+    d, names = frame(size, 10, 10)
 
-    def process(**options: object) -> optbinning.BinningProcess:
-        return optbinning.BinningProcess(names, binning_fit_params=dict.fromkeys(names, options), n_jobs=2)
+    def binned(**options: str) -> float:
+        return process(names, **options).fit(d[names], d.y).summary().iv.sum()
 
     def ours() -> float:
         return dl.binning(d, "y").df().iv.sum()
 
-    for peer, options in [("optbinning", {}), ("optbinning, quantile pre-bins", {"prebinning_method": "quantile"})]:
-        yield "Binning, 1M x 10", peer, lambda o=options: process(**o).fit(d[names], d.y).summary().iv.sum(), ours, 0.03
-
-    def card() -> float:
-        estimator = LogisticRegression(solver="newton-cholesky")
-        return -optbinning.Scorecard(process(), estimator).fit(d[names], d.y).estimator_.coef_.sum()
-
+    yield "Binning, 1M x 10", "optbinning", binned, ours, 0.03
+    yield "Binning, 1M x 10", "optbinning, quantile pre-bins", lambda: binned(prebinning_method="quantile"), ours, 0.03
     yield (
         "Whole card, 1M x 10",
         "optbinning",
-        card,
+        lambda: -card(d[names], d.y).estimator_.coef_.sum(),
         lambda: dl.build_scorecard(d, "y").model.df().estimate[1:].sum(),
         0.01,
     )
@@ -74,21 +73,25 @@ def of_scorecards() -> Iterator[Contest]:
     dl.install(con)
     con.from_df(d).create("once"), con.from_arrow(built.card.to_arrow_table()).create("card")
     con.execute("CREATE TABLE large AS SELECT once.* FROM once, range(10)")
-    for size, table in [("1M", "once"), ("10M", "large")]:
-        queries = f"({built.sql('duckdb', table)})", f"logit_points('{table}', 'card', {names})"
+    for rows, table in [("1M", "once"), ("10M", "large")]:
+        queries = f"({built.sql('duckdb', table)})", f"logit_points('{table}', 'card', {list(built.features)})"
         compiled, macro = (
             lambda sql=sql: con.execute(f"SELECT sum(points) FROM {sql}").fetchall()[0][0] for sql in queries
         )
-        yield f"`logit_points` in SQL, {size} x 10", "the compiled query", compiled, macro, 1e-9
+        yield f"`logit_points` in SQL, {rows} x 10", "the compiled query", compiled, macro, 1e-9
 
 
-def of_fits() -> Iterator[Contest]:
-    d, names = frame(100_000, 20, 10)
+def of_fits(size: int) -> Iterator[Contest]:
+    d, names = frame(max(size // 10, 1000), 20, 10)
+
+    def by_toad() -> float:
+        return toad.selection.stepwise(d, "y", estimator="lr", intercept=True).shape[1] - 1
+
     for criterion in ("p_value", "aic"):
         yield (
             f"Stepwise by `{criterion}`, 100k x 20",
             "toad, by AIC",
-            lambda: toad.selection.stepwise(d, "y", estimator="lr", intercept=True).shape[1] - 1,
+            by_toad,
             lambda by=criterion: len(dl.stepwise(d, "y", criterion=by).df().selected.iloc[-1]),
             0.5,
         )
@@ -100,7 +103,14 @@ def of_fits() -> Iterator[Contest]:
         return np.log(dl.firth(d, "y", names).df()[["odds_ratio_lower", "odds_ratio_upper"]].to_numpy()).sum()
 
     yield "Firth's fit with profile limits, 100k x 20", "firthmodels", firth, ours, 1e-4
-    large, _ = frame(1_000_000, 20, 10)
+    yield (
+        "Profile limits, 100k x 20",
+        "firthmodels",
+        firth,
+        lambda: dl.profile_intervals(d, "y", names).df()[["lower", "upper"]].to_numpy().sum(),
+        0.01,
+    )
+    large, _ = frame(size, 20, 10)
     lasso = GeneralizedLinearRegressor(family="binomial", alpha=0.005, l1_ratio=1, scale_predictors=True)
     yield (
         "Lasso, 1M x 20",
@@ -152,12 +162,19 @@ def main() -> None:
     warnings.simplefilter("ignore")
     if args.quality or args.large:
         return quality(*args.quality) if args.quality else large()
-    header("Work", "Peer", "Peer, s", "Ours, s", "Ratio")
-    for work, name, peer, ours, tolerance in (one for some in (of_scorecards, of_fits) for one in some()):
-        if re.search(args.only, work):
-            theirs, found = measure(peer, budget=1), measure(ours)
-            row(work, name, f"{theirs.seconds:.2f}", f"{found.seconds:.2f}", f"{theirs.seconds / found.seconds:.1f}")
-            assert math.isclose(theirs.value, found.value, rel_tol=tolerance), (theirs.value, found.value)
+    ratios: dict[tuple[str, str], list[str]] = {}
+    seconds = {}
+    for size in SIZES:
+        timed = cache(lambda peer: measure(peer, budget=1))
+        for work, name, peer, ours, tolerance in chain(of_scorecards(size), of_fits(size)):
+            if re.search(args.only, work):
+                theirs, found = timed(peer), measure(ours)
+                ratios.setdefault((work, name), []).append(f"{theirs.seconds / found.seconds:.1f}")
+                seconds[work, name] = f"{theirs.seconds:.2f}, {found.seconds:.2f}"
+                assert size < SIZES[-1] or math.isclose(theirs.value, found.value, rel_tol=tolerance), work
+    header("Work", "Peer", "A thousandth of the rows", "A tenth", "All", "Peer, ours s")
+    for key, found in ratios.items():
+        row(*key, *found, seconds[key])
 
 
 if __name__ == "__main__":

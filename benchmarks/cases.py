@@ -1,12 +1,13 @@
 """What is timed: every public macro, and the ranking macros again on awkward input."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import monitoring_peers as watching
 import numpy as np
 import peers
 import polars as pl
+import scorecard_peers as carding
 from data import FEATURES, WATCHED, WIDE
 from scipy import special
 
@@ -27,6 +28,10 @@ class Case:
     tolerance: float = 1e-6
     #: The columns of the result to fetch.
     columns: str = "*"
+    #: What holds the first table: 'table', 'pandas', 'polars' or 'csv'.
+    source: str = "table"
+    #: How many cores both sides may use, if not all.
+    cores: int | None = None
 
 
 def scored(name, call, figure, others, table="t", label="y", score="p", tolerance=1e-6, **options):
@@ -68,7 +73,7 @@ def modelled(name, call, figure, others, table="normal", features=FEATURES, tole
         call,
         (table, "y", features),
         figure,
-        f"SELECT y, {', '.join([*features, *filter(None, [options.get('cluster')])])} FROM {table}",
+        f"SELECT y, {', '.join([*features, *filter(None, map(options.get, ['cluster', 'weight']))])} FROM {table}",
         others,
         options,
         tolerance,
@@ -78,6 +83,8 @@ def modelled(name, call, figure, others, table="normal", features=FEATURES, tole
 BINNED, INTERCEPT = 1e-3, "max(estimate) FILTER (term = 'intercept')"
 BOTH = ["SELECT p FROM t", "SELECT p FROM later"]
 WITH_MODEL = [f"SELECT y, {', '.join(FEATURES)} FROM normal", "FROM model"]
+WITH_BINS, WITH_CARD = ([WITH_MODEL[0], f"FROM {table}"] for table in ("bins", "card"))
+SAMPLING = {"weight": "w", "weight_type": "sampling"}
 MOVES, MOVED = ("t", "grade", "regraded", list(range(10))), "SELECT grade, regraded FROM t"
 CASES = [
     auc("distinct scores", peers.EVERY_AUC),
@@ -178,7 +185,7 @@ CASES = [
         "score_test",
         ("predicted", "y", "probability", FEATURES[:-1], FEATURES[-1:]),
         "max(chi2)",
-        "SELECT * EXCLUDE (a, b) FROM predicted",
+        "SELECT * EXCLUDE (a, b, account, w) FROM predicted",
         {"NumPy": peers.score_test},
     ),
     Case(
@@ -200,6 +207,28 @@ CASES = [
     ),
     Case("VIF", "vif", ("normal", FEATURES), "sum(vif)", WITH_MODEL[0], {"NumPy": peers.vif}),
     Case("Correlations", "correlations", ("normal", FEATURES), "sum(correlation)", WITH_MODEL[0], peers.CORRELATIONS),
+    modelled("Binning, 10 features", "binning", "sum(iv)", carding.BINNING, tolerance=0.03),
+    Case(
+        "Recount, 10 features", "recount", ("normal", "y", "bins", FEATURES), "sum(n ^ 2)", WITH_BINS, carding.RECOUNT
+    ),
+    Case(
+        "WoE transform, 10 features",
+        "woe_transform",
+        ("normal", "bins", FEATURES),
+        "sum(x0_woe ^ 2 + x9_woe ^ 2)",
+        WITH_BINS,
+        carding.TRANSFORM,
+        columns="COLUMNS('_woe$')",
+    ),
+    Case(
+        "Points, 10 features",
+        "points",
+        ("normal", "card", FEATURES),
+        "sum(points)",
+        WITH_CARD,
+        carding.POINTS,
+        columns="points",
+    ),
     scored("Strategy", "strategy", "sum(approved)", {"Polars": peers.strategy}, score="points", cutoffs=peers.CUTOFFS),
     Case(
         "Swap set",
@@ -229,4 +258,27 @@ CASES = [
     scalar("normal_sf(p)", lambda p: special.ndtr(-p)),
     scalar("normal_quantile(p)", special.ndtri),
     scalar("beta_cdf(p, 3, 8)", lambda p: special.betainc(3, 8, p)),
+    auc("negative scores", score="log_odds"),
+    scored("KS, negative integer scores", "ks", "max(ks)", peers.KS | peers.YOUDEN, score="debits"),
+    scored("Information value, negative scores", "iv", "max(iv)", peers.IV, score="log_odds", tolerance=BINNED),
+    auc("a tenth NULL", peers.complete(peers.AUC), table="gappy"),
+    scored("KS, a tenth NULL", "ks", "max(ks)", peers.complete(peers.KS), "gappy"),
+    scored("Information value, a tenth NULL", "iv", "max(iv)", peers.POLARS_IV, "gappy", tolerance=BINNED),
+    modelled("Fit, a tenth NULL", "regression", INTERCEPT, peers.complete(peers.SKLEARN_FIT), "holed"),
+    auc("text groups", peers.GROUPED_AUC, by="region"),
+    scored("KS, text groups", "ks", "sum(ks)", peers.grouped(peers.KS), by="region"),
+    scored("Gains, text groups", "gains", "sum(event_rate)", peers.grouped(peers.GAINS), tolerance=BINNED, by="region"),
+    scored("AUC interval, sampling weights", "auc_interval", "max(auc)", peers.WEIGHTED_AUC, "sampled", **SAMPLING),
+    modelled("Fit, sampling weights", "regression", INTERCEPT, peers.WEIGHTED_FIT, **SAMPLING),
 ]
+for _case in [
+    auc("", table="narrow"),
+    scored("Information value, ", "iv", "max(iv)", peers.POLARS_IV, "narrow", tolerance=BINNED),
+    modelled("Fit, ", "regression", INTERCEPT, peers.SKLEARN_FIT),
+]:
+    CASES += [
+        replace(_case, name=_case.name + "pandas frame", source="pandas"),
+        replace(_case, name=_case.name + "Polars frame", source="polars"),
+        replace(_case, name=_case.name + "CSV path", source="csv"),
+        replace(_case, name=_case.name + "1 thread", cores=1),
+    ]

@@ -13,6 +13,19 @@ from sklearn.linear_model import LogisticRegression
 CUTS = [i / 100 for i in range(101)]
 
 
+def complete(peers):
+    """The same peers on the rows that have no NULL."""
+    return {name: lambda d, peer=peer: peer(d.drop_nulls()) for name, peer in peers.items()}
+
+
+def grouped(peers):
+    """The sum of their figures over the groups in the last column."""
+    return {
+        name: lambda d, peer=peer: sum(map(peer, d.partition_by(d.columns[-1], include_key=False)))
+        for name, peer in peers.items()
+    }
+
+
 def _rapid_auc(d):
     return rapid.roc_auc(d[:, 0], d[:, 1])
 
@@ -26,8 +39,8 @@ EVERY_AUC = AUC | {"scikit-learn": lambda d: sk.roc_auc_score(d[:, 0], d[:, 1])}
 WEIGHTED_AUC = {"rapidstats": lambda d: rapid.roc_auc(d[:, 0], d[:, 1], d[:, 2])}
 MANY_AUCS = {"polars-ds": lambda d: d.group_by(d.columns[2:]).agg(pds.query_roc_auc("y", "p"))["y"].fill_nan(0).sum()}
 GROUPED_AUC = MANY_AUCS | {"rapidstats": lambda d: np.nansum(list(map(_rapid_auc, d.partition_by(d.columns[2:]))))}
-YOUDEN = {"rapidstats": lambda d: rapid.max_ks(d["y"], d["p"])}
-KS = {"polars-ds": lambda d: d.select(pds.ks_2samp("y", "p", is_binary=True)).item()["statistic"]}
+YOUDEN = {"rapidstats": lambda d: rapid.max_ks(d[:, 0], d[:, 1])}
+KS = {"polars-ds": lambda d: d.select(pds.ks_2samp(*d.columns, is_binary=True)).item()["statistic"]}
 PRECISION = {"rapidstats": lambda d: rapid.average_precision(d["y"], d["p"])}
 LOG_LOSS = {"polars-ds": lambda d: d.select(pds.query_log_loss("y", "p")).item()}
 BRIER = {"rapidstats": lambda d: rapid.brier_loss(d["y"], d["p"])}
@@ -85,7 +98,8 @@ def pandas_iv(d):
     return sum(_iv(t["sum"], t["size"]) for t in tables)
 
 
-IV = {"Polars bins": polars_iv, "pandas qcut": pandas_iv}
+POLARS_IV = {"Polars bins": polars_iv}
+IV = POLARS_IV | {"pandas qcut": pandas_iv}
 GAINS = {"Polars bins": lambda d: _deciles(d, "p").collect().select(pl.col("events") / pl.col("n")).to_series().sum()}
 EDGES = {"NumPy": lambda d: np.quantile(d["p"].to_numpy(), np.arange(1, 10) / 10).sum()}
 
@@ -131,8 +145,8 @@ def _design(d):
     return x.to_numpy().astype(float, copy=False), d["y"].to_numpy()
 
 
-def _newton(x, y):
-    return LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(x, y)
+def _newton(x, y, weight=None):
+    return LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-8).fit(x, y, weight)
 
 
 def _logit(d):
@@ -157,6 +171,7 @@ def _sandwich_errors(d):
 
 SANDWICH = {"statsmodels": _sandwich_errors}
 SKLEARN_FIT = {"scikit-learn": lambda d: _newton(*_design(d)).intercept_[0]}
+WEIGHTED_FIT = {"scikit-learn": lambda d: _newton(*_design(d.drop("w")), d["w"].to_numpy()).intercept_[0]}
 STATSMODELS_FIT = {"statsmodels": _statsmodels_fit}
 SLOPE = {"scikit-learn": lambda d: _newton(special.logit(d["p"].to_numpy())[:, None], d["y"].to_numpy()).coef_[0, 0]}
 GLOBAL_TEST = {"statsmodels": lambda d: _logit(d).llr}

@@ -1,4 +1,4 @@
-"""Times every macro beside its fastest peer, checks that the answers agree, and prints a Markdown table.
+"""Times every macro beside its fastest peer, checks that the answers agree, and prints a table, worst first.
 
 python benchmarks/run.py [--rows 1000 1000000 10000000] [--only REGEX]
 """
@@ -17,39 +17,32 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import data
 import duckdb
 import polars as pl
+import psutil
 from cases import CASES, Case
 from measuring import Measure, header, measure, row
-from rapidstats.metrics import roc_auc
+from threadpoolctl import threadpool_limits
 
 import duckdb_logit as dl
 from duckdb_logit.macros import macros
 from duckdb_logit.quoting import literal
 
-TABLES = {
-    "t",
-    "sorted",
-    "unlike",
-    "later",
-    "joined",
-    "parquet",
-    "normal",
-    "heavy",
-    "zeros",
-    "wide",
-    "model",
-    "predicted",
-    "developed",
-    "year",
+type Connection = duckdb.DuckDBPyConnection
+type Contest = tuple[str, *tuple[Measure, ...]]
+
+#: Each command's peer, file and options.
+COMMANDS = {
+    "report": ("rapidstats script", "t.parquet", ["--score", "p"]),
+    "scorecard": ("optbinning script", "normal.parquet", []),
 }
-COMMAND = "`duckdb-logit report`, whole process"
-FRAME, CSV = "AUC, pandas frame", "AUC, CSV path"
-#: The steps of a scorecard, which building.py times.
-ELSEWHERE = ("binning", "recount", "woe_transform", "scorecard", "points")
+#: These read no rows, and overheads.py times them.
+ROWLESS = "logit_help() logit_version() logit_scorecard()"
 DISAGREEMENTS: list[str] = []
 
 
@@ -58,35 +51,68 @@ def as_sql(case: Case) -> str:
         return case.call
 
     def sql(value: object) -> str:
-        return value if isinstance(value, str) and value not in TABLES else literal(value)
+        return value if isinstance(value, str) and value not in data.TABLES else literal(value)
 
     options = [
         f"by := struct_pack({', '.join(value)})"
         if name == "by" and isinstance(value, list)
-        else f"{name} := {sql(value)}"
+        else f"{name} := {(literal if name == 'weight_type' else sql)(value)}"
         for name, value in case.options.items()
     ]
     return f"SELECT {case.columns} FROM logit_{case.call}({', '.join([*map(sql, case.arguments), *options])})"
 
 
-def contest(
-    case: Case, size: int, plain: duckdb.DuckDBPyConnection, registered: duckdb.DuckDBPyConnection
-) -> tuple[str, Measure, Measure, Measure]:
+@contextmanager
+def held_to(cores: int | None, con: Connection) -> Iterator[None]:
+    """Pins every thread of the process, since Polars cannot be given fewer once it has started."""
+    every = sorted(os.sched_getaffinity(0))
+
+    def pin(chosen: list[int]) -> None:
+        con.execute(f"SET threads = {len(chosen)}")
+        for thread in psutil.Process().threads():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread.id, chosen)
+
+    pin(every[:cores])
+    with threadpool_limits(cores):
+        yield
+    pin(every)
+
+
+@contextmanager
+def supplied(case: Case, con: Connection, folder: Path) -> Iterator[tuple[str, tuple, Callable[[], list]]]:
+    """The query, the helper's arguments, and what gives the peers their Polars frames."""
+    if case.source == "table":
+        fetch = [case.fetch] if isinstance(case.fetch, str) else case.fetch
+        yield as_sql(case), case.arguments, lambda: [con.sql(sql).pl() for sql in fetch]
+        return
+    table, used, name = con.table(case.arguments[0]), con.sql(case.fetch).columns, "frame"
+    if case.source == "csv":
+        table.write_csv(name := str(folder / "t.csv"))
+        source, read = name, lambda: [pl.read_csv(name, columns=used).select(used)]
+    elif case.source == "pandas":
+        source, read = table.df(), lambda: [pl.from_pandas(source[used])]
+    else:
+        source, read = table.pl(), lambda: [source.select(used)]
+    if case.source != "csv":
+        con.register(name, source)
+    yield as_sql(case).replace(literal(case.arguments[0]), literal(name), 1), (source, *case.arguments[1:]), read
+    con.unregister("frame")
+
+
+def contest(case: Case, size: int, plain: Connection, registered: Connection, folder: Path) -> Contest:
     """The fastest peer's name and measure, then ours through SQL and through Python. Results are fetched as Arrow."""
-    fetch = [case.fetch] if isinstance(case.fetch, str) else case.fetch
-    others = {
-        name: measure(lambda peer=peer: peer(*(plain.sql(sql).pl() for sql in fetch)))
-        for name, peer in case.peers.items()
-    }
-    sql = as_sql(case)
 
     def helper() -> duckdb.DuckDBPyRelation:
         if not case.arguments:
             return registered.sql(sql)
-        found = getattr(dl, case.call)(*case.arguments, **case.options, con=registered)
+        found = getattr(dl, case.call)(*arguments, **case.options, con=registered)
         return found if case.columns == "*" else found.select(case.columns)
 
-    ours = [measure(lambda: plain.execute(sql).to_arrow_table()), measure(lambda: helper().to_arrow_table())]
+    with supplied(case, plain, folder) as (sql, arguments, frames), held_to(case.cores, plain):
+        others = {name: measure(lambda peer=peer: peer(*frames())) for name, peer in case.peers.items()}
+        shell = registered if case.call == "binning" else plain
+        ours = [measure(lambda: shell.execute(sql).to_arrow_table()), measure(lambda: helper().to_arrow_table())]
     for found in ours:
         [(figure,)] = plain.from_arrow(found.value).aggregate(case.figure).fetchall()
         found.value = None
@@ -98,35 +124,19 @@ def contest(
     return fastest, others[fastest], *ours
 
 
-def outside(kind: str, con: duckdb.DuckDBPyConnection, folder: Path) -> tuple[str, Measure, Measure, Measure]:
-    """As `contest`, for the AUC of a CSV file or a pandas frame, each with two columns that it does not use."""
-    table = con.sql("SELECT y, p, q, region FROM t")
-    if kind == CSV:
-        table.write_csv(source := str(folder / "t.csv"))
-        name, peer = source, measure(lambda: roc_auc(*pl.read_csv(source, columns=["y", "p"])))
-    else:
-        con.register(name := "frame", source := table.df())
-        peer = measure(lambda: roc_auc(source["y"].to_numpy(), source["p"].to_numpy()))
-    in_sql = measure(lambda: con.execute(f"SELECT auc FROM logit_auc({literal(name)}, y, p)").fetchall()[0][0])
-    helper = measure(lambda: dl.auc(source, "y", "p").to_dicts()[0]["auc"])
-    if not all(math.isclose(ours.value, peer.value, rel_tol=1e-6) for ours in (in_sql, helper)):
-        DISAGREEMENTS.append(f"{kind}: we give {in_sql.value} and {helper.value}, and rapidstats {peer.value}")
-    con.unregister("frame")
-    return "Polars, rapidstats" if kind == CSV else "rapidstats", peer, in_sql, helper
-
-
-def command_line(path: Path) -> tuple[str, Measure, Measure]:
+def command_line(command: str, folder: Path) -> Contest:
     """As `contest`, for whole processes on a Parquet file."""
 
     def process(*arguments: object) -> Measure:
-        command = [sys.executable, *map(str, arguments)]
-        return measure(lambda: subprocess.check_output(command, text=True), budget=5, children=True)
+        line = [sys.executable, *map(str, arguments)]
+        return measure(lambda: subprocess.check_output(line, text=True), budget=5, children=True)
 
-    peer = process(Path(__file__).with_name("peer_report.py"), path)
-    ours = process("-m", "duckdb_logit", "report", path, "--label", "y", "--score", "p")
-    if f"{float(peer.value.split()[0]):.4f}" not in ours.value:
+    name, file, options = COMMANDS[command]
+    peer = process(Path(__file__).with_name("peer_commands.py"), command, folder / file)
+    ours = process("-m", "duckdb_logit", command, folder / file, "--label", "y", *options)
+    if command == "report" and f"{float(peer.value.split()[0]):.4f}" not in ours.value:
         DISAGREEMENTS.append("the command line does not print the peer's AUC")
-    return "rapidstats script", peer, ours
+    return name, peer, ours
 
 
 def ratio(peer: Measure, ours: Measure) -> str:
@@ -142,7 +152,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="only the cases whose names match")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    timed = " ".join([*map(as_sql, CASES), "logit_help() logit_version()", *(f"logit_{name}(" for name in ELSEWHERE)])
+    timed = " ".join([*map(as_sql, CASES), ROWLESS])
     assert not [macro.name for macro in macros() if macro.is_public and f"{macro.name}(" not in timed]
     cases = [case for case in CASES if re.search(args.only, case.name)]
 
@@ -152,23 +162,18 @@ def main() -> None:
             dl.install(plain)
             dl.register(registered)
             data.create(plain, size, Path(folder))
-            plain.execute(f"""
-                CREATE TABLE model AS FROM logit_regression('normal', y, {data.FEATURES});
-                CREATE TABLE smaller AS FROM logit_regression('normal', y, {data.FEATURES[:-1]});
-                CREATE TABLE predicted AS FROM logit_predictions('normal', 'smaller', {data.FEATURES[:-1]});
-            """)
+            data.create_models(registered)
             for case in cases:
-                name, *found = results[case.name, size] = contest(case, size, plain, registered)
+                name, *found = results[case.name, size] = contest(case, size, plain, registered, Path(folder))
                 print(
                     f"{size:,}: {case.name}: {name}, SQL, Python",
                     *(f"{m.seconds * 1e3:.1f}" for m in found),
                     "ms",
                     file=sys.stderr,
                 )
-            for kind in (kind for kind in (FRAME, CSV) if re.search(args.only, kind)):
-                results[kind, size] = outside(kind, plain, Path(folder))
-            if re.search(args.only, COMMAND):
-                results[COMMAND, size] = command_line(Path(folder, "t.parquet"))
+            for command in COMMANDS:
+                if re.search(args.only, work := f"`duckdb-logit {command}`, whole process"):
+                    results[work, size] = command_line(command, Path(folder))
 
     small, large = [size for size in args.rows if size < 100_000], [size for size in args.rows if size >= 100_000]
     last = args.rows[-1]
@@ -178,9 +183,9 @@ def main() -> None:
         *(f"{size:,} rows: SQL, Python ratio" for size in large),
         "Fastest peer",
         "Peer, SQL, Python ms",
-        "Peer, SQL, Python MB",
     )
-    for work in dict.fromkeys(work for work, _ in results):
+    works = dict.fromkeys(work for work, _ in results)
+    for work in sorted(works, key=lambda work: results[work, last][1].seconds / results[work, last][-1].seconds):
         name, *measures = results[work, last]
         row(
             work,
@@ -188,12 +193,10 @@ def main() -> None:
             *(", ".join(ratio(results[work, size][1], m) for m in results[work, size][2:]) for size in large),
             name,
             ", ".join(f"{m.seconds * 1e3:.0f}" for m in measures),
-            ", ".join(f"{m.memory:.0f}" for m in measures),
         )
     for size in large:
         for place, way in [(2, "SQL"), (3, "Python")]:
-            works = [case.name for case in cases if case.arguments] + [FRAME, CSV]
-            found = [results[work, size] for work in works if (work, size) in results]
+            found = [results[case.name, size] for case in cases if case.arguments]
             ratios = [measures[1].seconds / measures[place].seconds for measures in found] or [math.nan]
             print(
                 f"\n{way} at {size:,} rows, over the {len(found)} rows of table macros: a geometric mean of "
