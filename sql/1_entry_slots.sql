@@ -5,6 +5,7 @@ CREATE OR REPLACE MACRO _logit_twin(number) AS
 if(abs(number) < 1e6 AND printf('%.6g', number)::DOUBLE = number, TRY_CAST(number AS FLOAT)::DOUBLE, number);
 
 -- One row, whose _logit_t0 has for each feature what finds a value's slot, and by slot its `amounts` and `reasons`.
+-- Its `points` are single values with a slot of their own: special codes, and twins that lie under their bin.
 -- The bins come with a row for slot 1. The result is to gain the columns `added`, which `source` must not have.
 CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS TABLE
     WITH by_feature AS (
@@ -13,19 +14,20 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
             first(feature) AS feature,
             max(slot) FILTER (bin = 0) AS missing,
             list(upper ORDER BY slot ASC) FILTER (upper IS NOT NULL) AS cuts,
-            list_transform(cuts, lambda cut: _logit_twin(cut)) AS twins,
-            flatten(list([lower, _logit_twin(lower)] ORDER BY slot ASC) FILTER (bin < 0)) AS codes,
-            flatten(list([slot, slot] ORDER BY slot ASC) FILTER (bin < 0)) AS code_slots,
+            flatten(list(b.points ORDER BY bin ASC) ) AS points,
+            flatten(list(list_transform(b.points, lambda point: slot) ORDER BY bin ASC)) AS point_slots,
             flatten(list(levels ORDER BY slot ASC) FILTER (levels IS NOT NULL)) AS texts,
             list_transform(texts, lambda text: encode(text)) AS spellings,
             list_transform(texts, lambda text: _logit_value_key(text)) AS keys,
             flatten(list(list_transform(levels, lambda level: slot) ORDER BY slot ASC)) AS level_slots,
-            CASE WHEN texts IS NULL THEN 2 + coalesce(len(cuts), 0) END::INTEGER AS top,
-            CASE WHEN top <= 9 THEN 'infinity'::DOUBLE END AS ceiling,
-            len(codes) AS n_codes,
+            CASE WHEN texts IS NULL THEN coalesce(cuts[8], 'infinity') END AS ceiling,
+            min(bin) < 0 AS coded,
             list(amount ORDER BY slot ASC) AS amounts,
             list(reason ORDER BY slot ASC) AS reasons
-        FROM query_table(bins)
+        FROM (
+            SELECT *, CASE WHEN bin < 0 THEN [lower, twin] WHEN twin < lower THEN [twin] END AS points
+            FROM (SELECT *, _logit_twin(lower) AS twin FROM query_table(bins))
+        ) AS b
         GROUP BY place
     )
 
@@ -42,23 +44,29 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
         )
     ) IS NULL;
 
--- The slot of a number among many bins, by its feature's table.
-CREATE OR REPLACE MACRO _logit_far_slot(x, t) AS
-coalesce(2 + list_position(t.twins, x), 1 + _logit_interval_of(x, t.cuts));
-
 -- The slot of a level of any type but text, which is matched by its value.
 CREATE OR REPLACE MACRO _logit_valued_slot(text, t) AS
 t.level_slots[coalesce(list_position(t.texts, text), list_position(t.keys, _logit_value_key(text)))];
+
+-- The template that chooses between two others, by one of a feature's cuts. One that it lacks is NULL.
+CREATE OR REPLACE MACRO _logit_halved(cut, lower_half, upper_half) AS
+concat('CASE WHEN #X >= @cut', cut, ' THEN ', upper_half, ' ELSE ', lower_half, ' END');
 
 -- The template of a value's slot, in which @field is that of its feature's table, #N says whether it is a number and
 -- #X is that number. A list costs as much as thirty comparisons, so eight bins are tried without one.
 CREATE OR REPLACE MACRO _logit_slot_template(caller, strict) AS
 replace(replace(replace(
     concat(
-        'CASE WHEN #N AND @n_codes > 0 AND list_contains(@codes, #X) THEN @code_slots[list_position(@codes, #X)] ',
-        _logit_numbered(range(7), 'WHEN #N AND #X < @cut{0} AND #X <> @twin{0} THEN 1 + {0} '),
-        'WHEN #N AND #X <= @ceiling THEN @top ELSE coalesce(CASE WHEN _logit_is_missing({1}) THEN @missing ',
-        'WHEN @top IS NOT NULL THEN if(#N, _logit_far_slot(#X, _logit_t0[{0}]), _logit_not_binnable(''', caller,
+        'CASE WHEN CASE WHEN #N AND (@coded OR NOT _logit_is_whole({1}) AND #X = TRY_CAST(#X AS FLOAT)) ',
+        'THEN list_contains(@points, #X) END THEN @point_slots[list_position(@points, #X)] ',
+        'WHEN #N AND #X < @ceiling THEN ',
+        _logit_halved(
+            4,
+            _logit_halved(2, _logit_halved(1, 2, 3), _logit_halved(3, 4, 5)),
+            _logit_halved(6, _logit_halved(5, 6, 7), _logit_halved(7, 8, 9))
+        ),
+        ' ELSE coalesce(CASE WHEN _logit_is_missing({1}) THEN @missing ',
+        'WHEN @ceiling IS NOT NULL THEN if(#N, 1 + _logit_interval_of(#X, @cuts), _logit_not_binnable(''', caller,
         ''', {1}::VARCHAR, {2})) WHEN _logit_is_text({1}) THEN @level_slots[list_position(@spellings, ',
         'encode({1}::VARCHAR))] ELSE _logit_valued_slot({1}::VARCHAR, _logit_t0[{0}]) END, ',
         if(strict, concat('_logit_unbinned(''', caller, ''', {1}, {2})'), '1'), ') END'
@@ -71,13 +79,12 @@ replace(replace(replace(
 CREATE OR REPLACE MACRO _logit_fields_template() AS
 concat(
     regexp_replace(
-        'n_codes codes code_slots missing ceiling top spellings level_slots amounts reasons',
+        'coded points point_slots cuts missing ceiling spellings level_slots amounts reasons',
         '(\w+)',
         ', _logit_t0[{0}].\1 AS _logit_t{0}_\1',
         'g'
     ),
-    _logit_numbered(range(7), ', _logit_t0[{{0}}].cuts[{0}] AS _logit_t{{0}}_cut{0}'),
-    _logit_numbered(range(7), ', _logit_t0[{{0}}].twins[{0}] AS _logit_t{{0}}_twin{0}')
+    _logit_numbered(range(7), ', _logit_t0[{{0}}].cuts[{0}] AS _logit_t{{0}}_cut{0}')
 );
 
 CREATE OR REPLACE MACRO _logit_not_binnable(caller, text, feature) AS
