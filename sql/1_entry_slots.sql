@@ -14,13 +14,13 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
             first(feature) AS feature,
             max(slot) FILTER (bin = 0) AS missing,
             list(upper ORDER BY slot ASC) FILTER (upper IS NOT NULL) AS cuts,
-            flatten(list(b.points ORDER BY bin ASC) ) AS points,
+            flatten(list(b.points ORDER BY bin ASC)) AS points,
             flatten(list(list_transform(b.points, lambda point: slot) ORDER BY bin ASC)) AS point_slots,
             flatten(list(levels ORDER BY slot ASC) FILTER (levels IS NOT NULL)) AS texts,
             list_transform(texts, lambda text: encode(text)) AS spellings,
             list_transform(texts, lambda text: _logit_value_key(text)) AS keys,
             flatten(list(list_transform(levels, lambda level: slot) ORDER BY slot ASC)) AS level_slots,
-            CASE WHEN texts IS NULL THEN coalesce(cuts[8], 'infinity') END AS ceiling,
+            CASE WHEN texts IS NULL THEN list_append(cuts, 'infinity'::DOUBLE) END AS tops,
             min(bin) < 0 AS coded,
             list(amount ORDER BY slot ASC) AS amounts,
             list(reason ORDER BY slot ASC) AS reasons
@@ -48,43 +48,41 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
 CREATE OR REPLACE MACRO _logit_valued_slot(text, t) AS
 t.level_slots[coalesce(list_position(t.texts, text), list_position(t.keys, _logit_value_key(text)))];
 
--- The template that chooses between two others, by one of a feature's cuts. One that it lacks is NULL.
-CREATE OR REPLACE MACRO _logit_halved(cut, lower_half, upper_half) AS
-concat('CASE WHEN #X >= @cut', cut, ' THEN ', upper_half, ' ELSE ', lower_half, ' END');
-
--- The template of a value's slot, in which @field is that of its feature's table, #N says whether it is a number and
--- #X is that number. A list costs as much as thirty comparisons, so eight bins are tried without one.
-CREATE OR REPLACE MACRO _logit_slot_template(caller, strict) AS
-replace(replace(replace(
+-- The template of the amount of a value's bin, in which @field is that of its feature's table, and @x is the value if
+-- it is a number. A list costs as much as thirty comparisons, so eight bins are tried without one.
+CREATE OR REPLACE MACRO _logit_amount_template(caller, strict) AS
+replace(
     concat(
-        'CASE WHEN CASE WHEN #N AND (@coded OR NOT _logit_is_whole({1}) AND #X = TRY_CAST(#X AS FLOAT)) ',
-        'THEN list_contains(@points, #X) END THEN @point_slots[list_position(@points, #X)] ',
-        'WHEN #N AND #X < @ceiling THEN ',
-        _logit_halved(
-            4,
-            _logit_halved(2, _logit_halved(1, 2, 3), _logit_halved(3, 4, 5)),
-            _logit_halved(6, _logit_halved(5, 6, 7), _logit_halved(7, 8, 9))
-        ),
-        ' ELSE coalesce(CASE WHEN _logit_is_missing({1}) THEN @missing ',
-        'WHEN @ceiling IS NOT NULL THEN if(#N, 1 + _logit_interval_of(#X, @cuts), _logit_not_binnable(''', caller,
-        ''', {1}::VARCHAR, {2})) WHEN _logit_is_text({1}) THEN @level_slots[list_position(@spellings, ',
-        'encode({1}::VARCHAR))] ELSE _logit_valued_slot({1}::VARCHAR, _logit_t0[{0}]) END, ',
-        if(strict, concat('_logit_unbinned(''', caller, ''', {1}, {2})'), '1'), ') END'
+        'CASE WHEN (@coded OR NOT _logit_is_whole({1}) AND @x = TRY_CAST(@x AS FLOAT)) AND list_contains(@points, @x) ',
+        'THEN @amounts[@point_slots[list_position(@points, @x)]] ',
+        _logit_numbered(range(8), 'WHEN @x < @top{0} THEN @amount{0} '),
+        'ELSE @amounts[coalesce(CASE WHEN _logit_is_missing({1}) THEN @missing WHEN @top1 IS NULL THEN CASE ',
+        'WHEN _logit_is_text({1}) THEN @level_slots[list_position(@spellings, encode({1}::VARCHAR))] ',
+        'ELSE _logit_valued_slot({1}::VARCHAR, _logit_t0[{0}]) END ',
+        'WHEN @x IS NULL THEN _logit_not_binnable(''', caller, ''', {1}::VARCHAR, {2}) ',
+        'ELSE 1 + _logit_interval_of(@x, @cuts) END, ',
+        if(strict, concat('_logit_unbinned(''', caller, ''', {1}, {2})'), '1'), ')] END'
     ),
     '@',
     '_logit_t{0}_'
-), '#N', '_logit_is_numeric({1})'), '#X', '{1}::DOUBLE');
+);
 
--- The template of those fields as columns. DuckDB would copy a whole struct to read each field.
-CREATE OR REPLACE MACRO _logit_fields_template() AS
+-- A query for the lookups with those fields as columns. DuckDB would copy a whole struct to read each field.
+CREATE OR REPLACE MACRO _logit_fields_sql(lookups, features) AS
 concat(
-    regexp_replace(
-        'coded points point_slots cuts missing ceiling spellings level_slots amounts reasons',
+    'SELECT *',
+    _logit_numbered(features, _logit_numbered(
+        range(8),
+        ', _logit_t{{0}}_tops[{0}] AS _logit_t{{0}}_top{0}, _logit_t{{0}}_amounts[1 + {0}] AS _logit_t{{0}}_amount{0}'
+    )),
+    ' FROM (SELECT *',
+    _logit_numbered(features, regexp_replace(
+        'coded points point_slots cuts tops missing spellings level_slots amounts reasons',
         '(\w+)',
         ', _logit_t0[{0}].\1 AS _logit_t{0}_\1',
         'g'
-    ),
-    _logit_numbered(range(7), ', _logit_t0[{{0}}].cuts[{0}] AS _logit_t{{0}}_cut{0}')
+    )),
+    ' FROM ', lookups, ')'
 );
 
 CREATE OR REPLACE MACRO _logit_not_binnable(caller, text, feature) AS
@@ -96,14 +94,16 @@ error(format(
     caller, feature, if(_logit_is_missing(x), 'a missing value', '''' || x::VARCHAR || '''')
 ));
 
--- A query for `selected`, over the source's rows. Feature i has its slot as _logit_s<i> and its fields as
+-- A query for `selected`, over the source's rows. Feature i has its bin's amount as _logit_s<i> and its fields as
 -- _logit_t<i>_<field>. Any other column of `lookups` must be named _logit_t0_<field>. If `strict`, a value with no
 -- bin is an error.
 CREATE OR REPLACE MACRO _logit_slotted_sql(caller, selected, source, lookups, features, strict) AS
 concat(
     'SELECT ', selected, ' FROM (SELECT *',
-    _logit_each(features, ', ' || _logit_slot_template(caller, strict) || ' AS _logit_s{0}'),
-    ' FROM ', source, ', (SELECT *', _logit_numbered(features, _logit_fields_template()), ' FROM ', lookups, '))'
+    _logit_each(features, ', ' || _logit_amount_template(caller, strict) || ' AS _logit_s{0}'),
+    ' FROM (SELECT *',
+    _logit_each(features, ', CASE WHEN _logit_is_numeric({1}) THEN {1}::DOUBLE END AS _logit_t{0}_x'),
+    ' FROM ', source, '), (', _logit_fields_sql(lookups, features), '))'
 );
 
 -- The source's own columns, in such a query.

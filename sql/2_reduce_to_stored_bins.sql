@@ -2,7 +2,11 @@
 
 -- The sums of each group in each stored bin. What has no bin gets a new one: 0 if it is missing.
 CREATE OR REPLACE MACRO _logit_bin_counts(caller, source, bins, features) AS TABLE
-    WITH _logit_plain_bins AS (SELECT *, NULL AS amount, NULL AS reason FROM query_table(bins)),
+    WITH _logit_numbered_bins AS (
+        SELECT *, slot AS amount, 1 AS neutral, 0 AS risk, NULL AS reason FROM query_table(bins)
+    ),
+
+    _logit_plain_bins AS (SELECT * FROM _logit_with_unseen('_logit_numbered_bins', 'neutral')),
 
     _logit_tables AS MATERIALIZED (
         SELECT * FROM _logit_lookups(caller, '_logit_plain_bins', features, bins, NULL)

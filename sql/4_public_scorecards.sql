@@ -141,7 +141,7 @@ CREATE OR REPLACE MACRO logit_woe_transform(tbl, binning, features, unseen := 'e
 
     SELECT * FROM query(_logit_slotted_sql(
         'logit_woe_transform',
-        _logit_own_columns() || _logit_each(_logit_woe_names(features), ', _logit_t{0}_amounts[_logit_s{0}] AS {1}'),
+        _logit_own_columns() || _logit_each(_logit_woe_names(features), ', _logit_s{0} AS {1}'),
         _logit_check_unseen('logit_woe_transform', '_logit_table', features, unseen),
         '_logit_tables',
         features,
