@@ -18,9 +18,9 @@ def _dtype(kind: pa.DataType) -> str:
 
 def values(array: Arrow) -> NDArray[Any]:
     """Numbers, or the integers behind dates and times, with no copy. A NULL's is arbitrary."""
-    return np.frombuffer(
-        array.buffers()[1] or b"", _dtype(array.type), len(array), array.offset * array.type.byte_width
-    )
+    # They may be the user's own.
+    held = memoryview(array.buffers()[1] or b"").toreadonly()
+    return np.frombuffer(held, _dtype(array.type), len(array), array.offset * array.type.byte_width)
 
 
 def validity(array: Arrow) -> NDArray[np.bool_] | None:

@@ -110,6 +110,19 @@ CREATE OR REPLACE MACRO _logit_grade_sums(caller, source) AS TABLE
     WHERE _logit_unquoted(caller, 'grade', arguments, extra)
     GROUP BY grp, extra;
 
+-- The same with no score or weight, from the `copies` of each group, grade and label.
+CREATE OR REPLACE MACRO _logit_tallied_grades(caller, tallies) AS TABLE
+    SELECT
+        grp,
+        grade,
+        _logit_sum(copies * (event IS TRUE)::TINYINT) AS events,
+        _logit_sum(copies * (event IS FALSE)::TINYINT) AS non_events,
+        events::DOUBLE AS event_squares,
+        _logit_sum(copies) AS n_rows,
+        n_rows - events - non_events AS n_excluded
+    FROM (SELECT *, _logit_event(caller, label) AS event FROM query_table(tallies))
+    GROUP BY grp, grade;
+
 -- Residual sums.
 CREATE OR REPLACE MACRO _logit_residual_sums(source) AS TABLE
     SELECT

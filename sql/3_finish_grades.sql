@@ -24,8 +24,8 @@ CREATE OR REPLACE MACRO _logit_migration_result(sums, grades, sampling, inferabl
             t.grp, t.n_excluded, a.i, b.j, coalesce(m.events, 0) AS n, coalesce(m.squares, 0) AS squares,
             s.total, s.all_squares
         FROM _logit_totals('_logit_moved_rows') AS t
-        CROSS JOIN range(1, len(grades) + 1) AS a (i)
-        CROSS JOIN range(1, len(grades) + 1) AS b (j)
+        CROSS JOIN (SELECT unnest(range(1, len(grades) + 1))) AS a (i)
+        CROSS JOIN (SELECT unnest(range(1, len(grades) + 1))) AS b (j)
         LEFT JOIN _logit_moved_rows AS m ON t.grp IS NOT DISTINCT FROM m.grp AND a.i = m.i AND b.j = m.j
         LEFT JOIN (
             SELECT grp, i, sum(events) AS total, sum(squares) AS all_squares FROM _logit_moved_rows GROUP BY grp, i

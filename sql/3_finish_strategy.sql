@@ -49,5 +49,5 @@ CREATE OR REPLACE MACRO _logit_swap_result(counts) AS TABLE
         _logit_ratio(c.events, n) AS event_rate,
         t.n_excluded
     FROM _logit_totals(counts) AS t
-    CROSS JOIN range(4) AS cells (cell)
+    CROSS JOIN (SELECT unnest(range(4))) AS cells (cell)
     LEFT JOIN query_table(counts) AS c ON t.grp IS NOT DISTINCT FROM c.grp AND cell = c.score;

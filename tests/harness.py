@@ -220,8 +220,8 @@ class Way:
     def __call__(self, name, names=None, **extra):
         if self.name == "sql":
             return call(self.con, name, names, **extra)
-        if name in ("migration", "migration_summary", "concentration", "swap_set") and self.name == "numpy":
-            # NumPy leaves a plain GROUP BY to DuckDB.
+        if name in ("migration", "migration_summary", "concentration", "swap_set") and "weight" in extra:
+            # NumPy leaves a weighted GROUP BY to DuckDB.
             self.monkeypatch.setattr(calling, "LOCAL", [InDuckDB])
         engine = engines.as_remote(self.con, self.monkeypatch) if self.name == "remote" else None
         return helper_call(self.con, name, names, engine, **extra)

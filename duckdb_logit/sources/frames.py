@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ..arrow import Arrow
@@ -43,7 +44,8 @@ def arrow_column(values: Any) -> Arrow:
     elif kind.startswith(_SPANS):
         return arrow_column(values.astype("category"))
     try:
-        return pa.array(values, from_pandas=True)
+        # Arrow's own search for NaN takes several times as long as this one.
+        return pa.array(values, from_pandas=kind != "float64" or bool(np.isnan(np.asarray(values).min(initial=0))))
     except pa.ArrowException, OverflowError:
         if kind != "object":
             raise

@@ -18,10 +18,10 @@ from ...sources.tables import argument_sql
 from ...steps import Step
 from ...summaries import Summary
 from .. import Backend, Design, Formula, Shared, Unsuited
-from . import best, binning, models, prebins
+from . import best, binning, models, prebins, tallies
 from .drift import Drifting
 from .packing import each_group, packed, stacked
-from .reading import EXACT, TEMPORAL, TEXT, Column, Group, Rows, group_type, read, tallied, types_of
+from .reading import EXACT, TEMPORAL, TEXT, Column, Group, Rows, group_type, read, types_of
 
 # With many groups smaller than this, a GROUP BY is quicker than a kernel for each.
 _FEWEST_ROWS = 2000
@@ -98,9 +98,7 @@ class InNumPy(Backend):
             raise Unsuited
         summary = summaries.DETAILED_RANK_SUMS if detail else summaries.RANK_SUMS
         # Where more is asked, the rows are often read for another summary too.
-        rows = (
-            None if detail or self._last[1] else tallied(self.call, Column(argument_sql(self.call, "score"), "exact"))
-        )
+        rows = None if detail or self._last[1] else tallies.of_scores(self.call)
         if rows and not EXACT.fullmatch(rows.types["score"]):
             raise Unsuited
         return self._sums(
@@ -144,7 +142,7 @@ class InNumPy(Backend):
 
     def grade_sums(self) -> Step:
         if "score" not in self.call.expressions:
-            raise Unsuited
+            return tallies.of_grades(self.call, [name for name in self.call.expressions if name.startswith("grade")])
         rows = self._scores(grade=Column(argument_sql(self.call, "grade"), "code", kept=True))
         # The rows that are left out would have to be counted by grade.
         if any(group.n_excluded for group in rows.groups):
@@ -160,6 +158,9 @@ class InNumPy(Backend):
         columns = stacked(each_group(rows, part))
         columns["grade"] = rows.restored("grade", columns["grade"])
         return packed(rows, summaries.GRADE_SUMS, columns, grade=rows.types["grade"])
+
+    def decision_counts(self) -> Step:
+        return steps.macro("_logit_graded_decisions", tallies.of_grades(self.call, ["old_approved", "new_approved"]))
 
     def ks_blocks(self) -> Step:
         return self._blocks(self._scores(), blocks.widest_gap)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -144,7 +144,7 @@ def _encoded(column: Arrow, workers: Workers) -> tuple[Arrow, Arrow]:
     except pa.ArrowNotImplementedError as error:
         raise Unsuited from error
     values = encoded.chunk(0).dictionary
-    if pa.types.is_string_view(values.type):
+    if pa.types.is_string_view(values.type) or pa.types.is_large_string(values.type):
         values = values.cast(pa.string())
     if pa.types.is_floating(values.type):
         # DuckDB takes the two zeros as one value, and so every NaN.
@@ -256,28 +256,31 @@ def _split(
     return [Group(cut([{k: v[a:b] for k, v in whole.items()}], _BATCH), int(n)) for a, b, n in spans], present
 
 
-def _has_few_values(table: Table, sql: str) -> bool:
-    """Whether a stored table's column has so few values that a GROUP BY beats fetching it, by Chao's estimate from a
-    sample. That comes in runs of rows, whose own repeats say nothing of the rest."""
-    if not table.stored:
-        return False
-    drawn = (
-        table.select(f"TRY_CAST({sql} AS DOUBLE)", "USING SAMPLE 0.5 PERCENT (SYSTEM, 4)").to_arrow_table().column(0)
-    )
-    if len(drawn) < 4096:
-        return False
-    values = arrow.values(drawn.combine_chunks())[:: len(drawn) // 8192 | 1]
-    copies = np.bincount(np.unique(values[1:][values[1:] != values[:-1]], return_counts=True)[1], minlength=3)
-    return bool(copies.sum() + copies[1] ** 2 / (2 * copies[2] + 2) < min(30_000, 4 * len(values)))
+def _own_column(table: Table, sql: str, form: str) -> Arrow | None:
+    """A plain column of a frame, as `_fetch_sql` would give it, with no copy through DuckDB."""
+    frame = table.frames.get(table.sql)
+    names = {identifier(name): name for name in frame.column_names} if isinstance(frame, pa.Table) else {}
+    if sql not in names:
+        return None
+    column = cast(Arrow, frame)[names[sql]]
+    if pa.types.is_boolean(column.type) and form in ("label", "code"):
+        return column.cast(pa.int8())
+    if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64()):
+        return column if form in ("label", "code") or column.type == pa.float64() else column.cast(pa.float64(), False)
+    return column if form == "code" and column.type in (pa.string(), pa.large_string(), pa.string_view()) else None
 
 
-def _fetch(table: Table, selected: Mapping[str, str], free: int) -> tuple[Arrow, Workers]:
+def _fetch(
+    table: Table, selected: Mapping[str, str], own: Mapping[str, Arrow | None], free: int
+) -> tuple[Arrow, Workers]:
     """The columns, if they fit under the memory limit. A LIMIT tells that without counting the rows first."""
     settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
     [(limit, threads)] = table.con.sql(settings).fetchall()
     most = min(_bytes(limit) // (_BYTES_A_VALUE * (len(selected) - free)), _MOST_COUNTED)
     listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
-    if table.fetched and table.fetched.keys() >= {*selected.values()}:
+    if all(column is not None for column in own.values()):
+        fetched = pa.table(own)
+    elif table.fetched and table.fetched.keys() >= {*selected.values()}:
         fetched = pa.table({name: table.fetched[sql] for name, sql in selected.items()})
     else:
         fetched = table.select(listed, f"LIMIT {most}").to_arrow_table(_BATCH)
@@ -288,16 +291,9 @@ def _fetch(table: Table, selected: Mapping[str, str], free: int) -> tuple[Arrow,
     return fetched, Workers(threads).for_size(len(fetched) * len(selected) // 2)
 
 
-def tallied(call: Call, column: Column) -> Rows | None:
-    """The rows with a weight for each label and score, if the table has few of those and no groups or weights."""
-    if call.groups or call.expressions.get("weight") is not None or not _has_few_values(call.source, column.sql):
-        return None
-    listed = f"{argument_sql(call, 'label')} AS label, {column.sql} AS score"
-    types = dict(zip(["label", "score"], types_of(call.source, [argument_sql(call, "label"), column.sql]), strict=True))
-    counts = f"(SELECT {listed}, count(*) AS weight FROM {call.source.sql} GROUP BY 1, 2)"
-    table = Table(call.source.con, counts, types=types | {"weight": "BIGINT"})
-    counted = Call(call.name, {"tbl": table}, {"label": "label", "weight": "weight"})
-    return read(counted, {"score": column._replace(sql='"score"')}, 0, counts_rows=True)
+def is_string(sql: str) -> bool:
+    """A string where a column was meant is an error of the entry step's."""
+    return sql.startswith("('")
 
 
 def read(
@@ -314,12 +310,12 @@ def read(
             wanted[name] = argument_sql(call, name), form
     types = dict(zip(wanted, types_of(call.source, [sql for sql, _ in wanted.values()]), strict=True))
     selected = {name: _fetch_sql(sql, types[name], form) for name, (sql, form) in wanted.items()}
-    # A string where a column was meant is an error of the entry step's.
-    if "HUGEINT" in types.get("weight", "") or any(sql.startswith("('") for sql, _ in wanted.values()):
+    if "HUGEINT" in types.get("weight", "") or any(is_string(sql) for sql, _ in wanted.values()):
         raise Unsuited
     _check_plain_order(call.source, [sql for name, sql in selected.items() if types[name] == "VARCHAR"])
 
-    fetched, workers = _fetch(call.source, selected, free)
+    own = {name: _own_column(call.source, *pair) for name, pair in wanted.items()}
+    fetched, workers = _fetch(call.source, selected, own, free)
     arrays, categories = dict(zip(selected, fetched.columns, strict=True)), {}
     for name in (name for name, column in columns.items() if column.form == "code"):
         arrays[name], categories[name] = _encoded(arrays[name], workers)
