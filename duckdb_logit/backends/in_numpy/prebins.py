@@ -84,7 +84,7 @@ def _read_by(count: int, call: Call, rules: Sequence[Mapping[str, Any]], levelle
             key, kind, is_levelled = f"x{rule['place']}", types[rule["feature"]], rule["feature"] in levelled
             columns[key] = _column(rule["feature"], kind, is_levelled)
             named[key] = {**rule, "instant": kind.startswith(_INSTANTS) and not is_levelled}
-        # The label takes one byte, and is never sorted.
+        # The label is never sorted.
         rows = read(call, columns, 0, free=1)
         found += rows.workers.map(partial(_of_feature, rows), named.items())
     excluded = {"place": 0, "n_values": rows.groups[0].n_excluded}

@@ -6,7 +6,7 @@ Nothing here raises a user's error. Whatever is wrong or unusual is `Unsuited`, 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -103,6 +103,13 @@ def _bytes(limit: str) -> int:
     return int(steps.constant(f"coalesce(TRY(parse_formatted_bytes({literal(limit)})), {2**62})"))
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps freed blocks up to the largest size that it has yet freed, at most 32 MB. Until then it hands each
+    batch's arrays back to the system, and faulting their pages in again takes a third of a call."""
+    np.empty(31 << 20, np.uint8)
+
+
 def _check_plain_order(table: Table, texts: Sequence[str]) -> None:
     """Arrow compares text by its bytes, and each of DuckDB's collations breaks one of these comparisons."""
     tests = (
@@ -122,10 +129,8 @@ def _fetch_sql(sql: str, kind: str, form: str) -> str:
         raise Unsuited
     if form in ("label", "code") and kind == "BOOLEAN":
         return f"{sql}::TINYINT"
-    if form == "label" and _WHOLE.fullmatch(kind):
-        # A cast that failed would abort the caller's transaction before the label's own error could be raised.
-        return f"coalesce(TRY_CAST({sql} AS TINYINT), CASE WHEN {sql} IS NOT NULL THEN 2::TINYINT END)"
-    return sql if form == "code" or kind == "DOUBLE" else f"{sql}::DOUBLE"
+    as_it_is = form == "code" or kind == "DOUBLE" or (form == "label" and _WHOLE.fullmatch(kind))
+    return sql if as_it_is else f"{sql}::DOUBLE"
 
 
 def _encoded(column: Arrow, workers: Workers) -> tuple[Arrow, Arrow]:
@@ -172,10 +177,10 @@ class _Cleaner:
         if (valid := arrow.validity(batch["label"])) is not None:
             labels = np.where(valid, labels, 0)
             missing.append(~valid)
-        small = labels.dtype == np.int8
-        if labels.view(np.uint8).max() > 1 if small else ((labels != 0) != (labels == 1)).any():
+        events: Array = labels == 1
+        if (labels != events).any() if labels.dtype.kind == "f" else labels.view(f"u{labels.itemsize}").max() > 1:
             raise Unsuited
-        return labels.view(bool) if small else labels.astype(bool)
+        return events
 
     def _weights(self, batch: Arrow, missing: list[Array]) -> Array:
         weights = _filled(batch["weight"], 1, np.float64)
@@ -278,6 +283,7 @@ def _fetch(
     [(limit, threads)] = table.con.sql(settings).fetchall()
     most = min(_bytes(limit) // (_BYTES_A_VALUE * (len(selected) - free)), _MOST_COUNTED)
     listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+    _keep_freed_memory()
     if all(column is not None for column in own.values()):
         fetched = pa.table(own)
     elif table.fetched and table.fetched.keys() >= {*selected.values()}:
