@@ -1,5 +1,6 @@
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import duckdb
@@ -18,6 +19,26 @@ from harness import Way  # noqa: E402
 from support import ROOT, need, unavailable  # noqa: E402
 
 REFERENCE = Path(ROOT).parent / "shared" / "reference"
+
+
+def _is_slow(item):
+    return item.get_closest_marker("slow") or {"postgres", "spark", "engine"} & set(item.fixturenames)
+
+
+def pytest_collection_modifyitems(config, items):
+    """A bare `pytest` runs what is marked quick, and one case of every other test that is not slow."""
+    if config.args_source == config.ArgsSource.ARGS or config.option.keyword or config.option.markexpr:
+        return
+    shuffled = sorted(items, key=lambda item: zlib.crc32(item.nodeid.encode()))
+    chosen = {item.nodeid.partition("[")[0]: item for item in shuffled if not _is_slow(item)}
+    kept = {*chosen.values(), *(item for item in items if item.get_closest_marker("quick"))}
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.args_source != config.ArgsSource.ARGS:
+        terminalreporter.line("`pytest tests` runs every case of every test, the slow ones too.")
 
 
 @pytest.fixture(scope="session")

@@ -95,6 +95,7 @@ def test_advice_on_a_category_of_numbers(run, tmp_path):
     assert len(found["coefficients"]) == 1 + FRAME.age.clip(upper=60).nunique()
 
 
+@pytest.mark.slow
 def test_advice_on_a_date_as_a_feature(run, tmp_path):
     (tmp_path / "a.csv").write_bytes(
         saved(FRAME.assign(day=pd.Timestamp("2026-01-01") + pd.to_timedelta(FRAME.age, "D")))
@@ -106,6 +107,7 @@ def test_advice_on_a_date_as_a_feature(run, tmp_path):
 
 
 @pytest.mark.parametrize(("after", "months"), [("day comes", ["01-02", "01-03"]), ("month does", ["02-01", "03-01"])])
+@pytest.mark.slow
 def test_advice_on_dates_that_read_two_ways(run, tmp_path, after, months):
     (tmp_path / "a.csv").write_bytes(saved(FRAME.assign(month=["02/01/2026", "03/01/2026"] * 150)))
     options = SCORED | {"--by": "month"}
@@ -113,6 +115,7 @@ def test_advice_on_dates_that_read_two_ways(run, tmp_path, after, months):
     assert [row["segment"]["month"] for row in found["segments"]] == [f"2026-{day}" for day in months]
 
 
+@pytest.mark.slow
 def test_advice_on_names(run, tmp_path):
     with duckdb.connect(path := tmp_path / "w.duckdb") as con:
         con.from_df(FRAME).create("scored")
@@ -132,6 +135,7 @@ def test_a_reversed_score_gets_a_note_that_reverses_it(run, tmp_path, name):
     assert not [note for note in found["notes"] if "reverse" in note]
 
 
+@pytest.mark.slow
 def test_an_ascii_locale(tmp_path):
     (tmp_path / "a.csv").write_bytes(saved(FRAME.assign(region="Zürich")))
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -69,6 +69,7 @@ def random_table(seed, size, with_gaps=True):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_numpy_equals_the_sql_on_random_tables(registered, monkeypatch, seed):
     monkeypatch.setattr(threads, "LARGE", 2000)
     monkeypatch.setattr(blocks, "SMALL", 50)
@@ -254,6 +255,7 @@ def test_numpy_keeps_to_duckdbs_threads(monkeypatch, count):
         "produce_arrow_string_view = true",
     ],
 )
+@pytest.mark.slow
 def test_helpers_work_on_a_locked_down_connection(con, monkeypatch, setting):
     columns = random_table(1, 3000)
     put(con, **columns)
@@ -279,6 +281,7 @@ def test_helpers_work_on_a_locked_down_connection(con, monkeypatch, setting):
 
 
 @pytest.mark.parametrize("backend", [InNumPy, InDuckDB])
+@pytest.mark.slow
 def test_the_report_asks_for_each_summary_once(registered, monkeypatch, backend):
     asked = []
     for name, method in inspect.getmembers(backend, inspect.isfunction):

@@ -44,6 +44,7 @@ def test_no_slope_has_the_wrong_sign(direction):
     assert dl.build_scorecard(d, "y", force=["b"]).features == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_noise_seldom_gets_into_a_card():
     d = CREDIT[["utilisation", "bad"]].join(
         pd.DataFrame(np.random.default_rng(1).normal(size=(4000, 60))).add_prefix("x")
@@ -51,6 +52,7 @@ def test_noise_seldom_gets_into_a_card():
     assert len(dl.build_scorecard(d, "bad").features) <= 1 + 7
 
 
+@pytest.mark.slow
 def test_weights_work_at_every_step():
     d = CREDIT[[*GOOD, "bad"]].assign(w=lambda f: 1 + f.index % 3)
     weighted = dl.build_scorecard(d, "bad", weight="w", weight_type="frequency")
@@ -64,6 +66,7 @@ def test_weights_work_at_every_step():
         dl.build_scorecard(d, "bad", weight="w")
 
 
+@pytest.mark.slow
 def test_a_table_over_the_memory_limit_gives_the_same_card(monkeypatch):
     wanted = dicts(dl.build_scorecard(CREDIT, "bad").card)
     monkeypatch.setattr("duckdb_logit.backends.in_numpy.reading._MOST_COUNTED", 1000)
@@ -83,6 +86,7 @@ def test_the_default_card_is_as_good_as_optbinnings_on_a_holdout(reference, name
     assert roc_auc_score(scored[label], -scored.points) >= peer - 0.01
 
 
+@pytest.mark.slow
 def test_the_command_builds_a_card_that_can_be_edited_and_compiled(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     hostile = "<script>$x$</script>"

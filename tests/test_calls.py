@@ -57,6 +57,7 @@ FED = {
 
 
 @pytest.mark.parametrize("name", TABLE_MACROS)
+@pytest.mark.slow
 def test_every_macro_takes_a_view_over_others_as_its_table(con, name):
     load(con, *with_model(sample(1)))
     wanted = call(con, name)
@@ -67,6 +68,7 @@ def test_every_macro_takes_a_view_over_others_as_its_table(con, name):
     check(call(con, name), wanted)
 
 
+@pytest.mark.slow
 def test_results_serve_as_models_and_as_subquery_options(con):
     con.execute(f"CREATE TEMP TABLE t AS FROM '{ROOT / 'examples/churn.csv'}'")
     edges, best = (

@@ -66,6 +66,7 @@ def test_features_without_a_score_fit_a_model(run, tmp_path):
     assert [row["segment"] for row in found["segments"]] == [{"n": "north"}, {"n": "south"}, {"n": "west"}]
 
 
+@pytest.mark.slow
 def test_parquet_globs_and_a_database_that_is_only_read(auc, tmp_path):
     FRAME[:100].to_parquet(tmp_path / "a.parquet")
     FRAME[100:].to_parquet(tmp_path / "b.parquet")

@@ -14,6 +14,7 @@ from support import BIN, ROOT, check, need, rows
 import duckdb_logit as dl
 
 need("dbt_common")
+pytestmark = pytest.mark.slow
 TESTS = {"auc_at_least", "ks_at_least", "auc_not_below", "psi_at_most", "iv_between", "calibration_holds"}
 TESTS |= {"observed_expected_between", "precision_at_least", "recall_at_least", "drift_at_most"}
 

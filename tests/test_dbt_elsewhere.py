@@ -11,6 +11,7 @@ import duckdb_logit as dl
 from duckdb_logit.cli import main
 
 need("psycopg2")
+pytestmark = pytest.mark.slow
 PORTABLE = TESTS - {"auc_not_below", "calibration_holds", "drift_at_most"}
 
 

@@ -21,6 +21,7 @@ def test_chi_square_tail(con):
     close(con, "logit_chi2_sf(x, df)", stats.chi2.sf(x, df))
 
 
+@pytest.mark.slow
 def test_chi_square_tail_near_the_mean_of_a_huge_df(con):
     """By Wilson and Hilferty, the cube root is normal to within about 1 / df."""
     df, z = np.meshgrid([1e8, 1e10, 1e12], [-3, -0.01, 0.01, 0.5, 3])

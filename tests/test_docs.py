@@ -48,6 +48,7 @@ def test_sql_examples_give_what_they_show(page, monkeypatch):
                 assert values == [list(shown(line)) for line in lines], block
 
 
+@pytest.mark.slow
 def test_the_reference_examples_run_in_the_bare_shell():
     sql = [path.read_text() for path in sorted((ROOT / "sql").glob("*.sql"))]
     sql += [block for block in blocks(ROOT / "docs/reference.md", "sql") if "logit_binning(" not in block]
@@ -63,6 +64,7 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     assert "ROC curve" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_scorecard_page_runs(tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("dbt"))
     monkeypatch.chdir(tmp_path)
@@ -72,6 +74,7 @@ def test_the_scorecard_page_runs(tmp_path, monkeypatch, capsys):
     assert "FROM risk.applications" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_monitoring_page_runs(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("dbt"))
     monkeypatch.chdir(tmp_path)

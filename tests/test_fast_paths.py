@@ -139,6 +139,7 @@ def test_each_route_is_the_one_taken(con, monkeypatch):
 
 
 @pytest.mark.parametrize("weights", ["none", "fractional"])
+@pytest.mark.slow
 def test_threaded_kernels_equal_the_sql(con, registered, monkeypatch, weights):
     monkeypatch.setattr(threads, "LARGE", 1)
     monkeypatch.setattr(ranks, "_STRETCH", 1000)

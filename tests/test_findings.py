@@ -31,6 +31,7 @@ def report(registered):
     return dl.report(FAULTY, "y", ["p", "q", "r"], con=registered, **WHOLE, **more)
 
 
+@pytest.mark.slow
 def test_the_findings_name_exactly_the_two_faults(report):
     assert marked(report) == {("x2", "2024-05-01"), ("west",)}
     assert [row["mark"] for row in report.findings[:2]] == ["red", "red"]
@@ -40,6 +41,7 @@ def test_the_findings_name_exactly_the_two_faults(report):
 
 
 @pytest.mark.parametrize(("seed", "size"), [(3, 2500), (5, 2500), (7, 300), (9, 60)])
+@pytest.mark.slow
 def test_on_stable_data_nothing_is_marked(registered, seed, size):
     assert (
         marked(dl.report(months(seed, size), "y", "p", reference=months(seed + 1, size), con=registered, **WHOLE))
@@ -95,6 +97,7 @@ def test_points_are_taken_as_they_are(registered):
     )
 
 
+@pytest.mark.slow
 def test_drift_is_on_the_bins_of_a_card_and_takes_the_references_own_weight(registered):
     card = dl.build_scorecard(BASE, "y", ["x0", "x2"], force=["x2"]).card.df()
     results = dl.report(
@@ -119,6 +122,7 @@ def run(tmp_path, monkeypatch, capsys):
 LABEL = ("--label=y", "--event=bad")
 
 
+@pytest.mark.slow
 def test_limits_replace_the_defaults_and_set_the_exit_status(run, tmp_path):
     assert run(*LABEL, "--fail-on=red")[0] == 0
     assert run(*LABEL, "--fail-on=amber")[0] == 3
@@ -149,6 +153,7 @@ def test_bad_limits_name_their_cause(run, tmp_path, text, message):
 
 
 @pytest.mark.parametrize("how", ["no option", "no column", "empty column"])
+@pytest.mark.slow
 def test_a_source_with_no_label_yet_gets_its_drift(run, tmp_path, how):
     (FAULTY.assign(y=None) if how == "empty column" else FAULTY.drop(columns="y")).to_csv("new.csv", index=False)
     options = (
@@ -162,6 +167,7 @@ def test_a_source_with_no_label_yet_gets_its_drift(run, tmp_path, how):
     assert re.findall("<h2>(.*?)<", (tmp_path / "a.html").read_text()) == ["Findings", "Over time", "Drift"]
 
 
+@pytest.mark.slow
 def test_a_period_alone_is_compared_with_the_first_and_too_many_are_refused(run):
     found = json.loads(run(*LABEL, "--period=month", "--features=x2", "--json")[1])
     assert [row["psi"] > 0.25 for row in found["period_drift"] if row["column"] == "x2"] == [False] * 4 + [True, False]

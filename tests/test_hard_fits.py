@@ -72,6 +72,7 @@ def test_heavy_tails(fit, seed):
 
 @pytest.mark.parametrize("size", [2000, 150_000])
 @pytest.mark.parametrize("coded", [["a"], ["a", "b"]])
+@pytest.mark.slow
 def test_a_code_in_a_hundredth_of_the_rows_is_not_redundancy(fit, size, coded):
     random = np.random.default_rng(size)
     d = pd.DataFrame({"a": random.normal(size=size), "b": random.normal(size=size)})
@@ -98,6 +99,7 @@ def test_a_far_row_on_the_wrong_side_that_the_sample_lacks(fit):
     assert (abs(residuals.sum()) < 1e-6, abs(residuals @ x) < 1e-6 * abs(residuals * x).sum()) == (True, True)
 
 
+@pytest.mark.slow
 def test_the_widest_model(fit):
     random = np.random.default_rng(1)
     d = pd.DataFrame(random.normal(size=(2500, 249))).add_prefix("x")
@@ -122,6 +124,7 @@ except KeyboardInterrupt:
 
 @pytest.mark.parametrize("memory_limit", ["4GB", "200MB"], ids=["numpy", "duckdb"])
 @pytest.mark.parametrize("delay", [0.3, 0.9])
+@pytest.mark.slow
 def test_ctrl_c_stops_a_fit_and_leaves_the_connection_usable(memory_limit, delay):
     with subprocess.Popen([sys.executable, "-c", FITTING, memory_limit], stdout=subprocess.PIPE, text=True) as child:
         try:

@@ -131,6 +131,7 @@ def test_helpers_read_at_the_call_unless_their_result_grows_with_the_table(tmp_p
         assert bare.sql("SELECT n, auc FROM v").fetchall() == [(300_000, 0.75)]
 
 
+@pytest.mark.slow
 def test_a_call_with_no_connection_creates_only_the_macros_that_it_needs():
     code = """import duckdb, duckdb_logit as dl
 def count():
@@ -223,6 +224,7 @@ def test_the_ks_scorer_takes_a_decision_function_and_refuses_other_classes():
         dl.scorer("log_loss")
 
 
+@pytest.mark.slow
 def test_helpers_with_no_connection_are_safe_in_threads(tmp_path):
     FRAME.to_parquet(tmp_path / "a.parquet")
     duckdb.from_df(FRAME).create("shared_table")

@@ -55,7 +55,7 @@ def test_every_public_macro_is_covered_and_has_a_helper():
 
 
 @every_way
-@pytest.mark.parametrize("weights", ["none", "whole", "fractional"])
+@pytest.mark.parametrize("weights", [pytest.param("none", marks=pytest.mark.quick), "whole", "fractional"])
 def test_equals_the_oracle(way, name, weights):
     d = sample(len(weights))
     d, model = with_model(d.assign(w={"none": 1, "whole": d.w, "fractional": d.w * 0.37 + d.q}[weights]))

@@ -53,6 +53,7 @@ def test_a_wide_table_is_fitted_in_two_stages(con, registered, stages, weight):
     assert stages.count("full") <= 4
 
 
+@pytest.mark.slow
 def test_a_wide_table_that_its_sample_misjudges(con, registered):
     d = table(110_000, 16, seed=1)
     d["rare"] = np.arange(len(d)) < 60
@@ -131,6 +132,7 @@ def test_the_kernel_names_separation_and_bad_input(registered, stages):
         dl.tests(d.assign(y=2), "y", ["x0", "x1"], con=registered)
 
 
+@pytest.mark.slow
 def test_a_table_too_large_for_memory_is_fitted_in_sql(stages):
     d = table(700_000, 3)
     with dl.connect(config={"memory_limit": "80MB", "threads": 2}) as small:
@@ -139,6 +141,7 @@ def test_a_table_too_large_for_memory_is_fitted_in_sql(stages):
     check(found, by_statsmodels(d, ["x0", "x1", "x2"]), rel=1e-7)
 
 
+@pytest.mark.slow
 def test_fits_on_eight_threads_keep_their_own_rows(registered):
     def fit(seed):
         with registered.cursor() as cursor:

@@ -55,6 +55,7 @@ def mixed(seed):
         {"by": "month", "reference_weight": "w", "weight_type": "frequency"},
     ],
 )
+@pytest.mark.slow
 def test_each_feature_has_its_own_psi(drift, registered, options):
     registered.register("_incoming", mixed(1)), registered.execute("CREATE OR REPLACE TEMP TABLE t AS FROM _incoming")
     registered.register("_incoming", mixed(2).drop(columns="month"))
@@ -69,6 +70,7 @@ def test_each_feature_has_its_own_psi(drift, registered, options):
         )
 
 
+@pytest.mark.slow
 def test_drift_on_a_scorecard_gives_the_shift_in_points(drift, registered):
     base, d = mixed(2), mixed(1)
     built = dl.build_scorecard(base, "y", ["x0", "coded", "kind"], special=[-999], force=["coded", "kind"])
@@ -170,6 +172,7 @@ def test_published_partial_areas_and_bandwidths(con, reference):
 
 
 @pytest.mark.parametrize("kind", [None, "sampling"])
+@pytest.mark.slow
 def test_the_new_limits_and_tests_hold_in_simulation(kind):
     """Under sampling, half the non-events are drawn."""
     random, trials, size = np.random.default_rng(5), 600, 1500

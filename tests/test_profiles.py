@@ -57,6 +57,7 @@ def test_firth_maximises_the_penalised_likelihood_under_separation():
             assert 2 * (top - best(d, True, place, math.log(limit))[0]) == pytest.approx(3.841459, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_profile_limits_are_roots_and_infinite_where_a_term_diverges():
     d = separated().drop(columns="offset").assign(w=1)
     found, (top, _) = estimated(dl.profile_intervals(d, "y", FEATURES, 0.9)), best(d, False)
@@ -67,6 +68,7 @@ def test_profile_limits_are_roots_and_infinite_where_a_term_diverges():
 
 
 @pytest.mark.parametrize("helper", [dl.firth, dl.profile_intervals])
+@pytest.mark.slow
 def test_groups_frequencies_redundant_terms_and_one_class(helper):
     d = sample(1).assign(twice=lambda f: 2 * f.z, g=lambda f: f.index % 3)
     d = d.assign(y=d.y * (d.g > 0))

@@ -94,6 +94,7 @@ def test_bank_scores(con, bank, source):
     check(one(con, f"FROM logit_metrics{call})"), figures(ks="0.3809128", auc="0.7555556"))
 
 
+@pytest.mark.slow
 def test_bank_model(con, bank):
     z = ["-14.40", "-2.35", "-10.06", "-1.59", "10.96", "-0.78", "-0.49", "-18.86", "1.06", "28.56"]
     assert column(con, f"FROM logit_regression('bank', churn, {BANK})", "z") == list(map(printed, z))
@@ -131,6 +132,7 @@ def test_bank_information_values(con):
         check(one(con, f"FROM logit_iv('bank', churn, {name})"), {"iv": printed(iv), "n_bins": bins})
 
 
+@pytest.mark.slow
 def test_admissions(con, reference):
     reference("ucla_admit")
     call = "('ucla_admit', admit, ['gre', 'gpa', 'rank'], categorical := ['rank'], reference := {'rank': 4})"

@@ -87,6 +87,7 @@ def test_a_browser_runs_nothing_and_shows_the_text(report, tmp_path):
     assert ("script" in page.tags, page.tags.count("svg"), ("h1", HOSTILE[0]) in page.texts) == (False, 11, True)
 
 
+@pytest.mark.slow
 def test_a_fitted_report_shows_its_notes_and_leaves_nothing_behind(registered):
     frame = FRAME.assign(twice=2 * FRAME.age, tenure=FRAME.tenure.where(FRAME.index >= 7))
     before = registered.sql("SHOW ALL TABLES").fetchall()
@@ -111,6 +112,7 @@ def test_a_fitted_report_shows_its_notes_and_leaves_nothing_behind(registered):
     ],
 )
 @pytest.mark.parametrize("score", ["p", None])
+@pytest.mark.slow
 def test_awkward_tables_still_get_a_page(registered, frame, note, score):
     page = dl.report(frame, "churn", score, features=["age"], by="region", reference=FRAME, con=registered).html
     assert (note in page) == (score is not None or note != "not probabilities")
@@ -148,6 +150,7 @@ def test_charts_are_available_singly(registered):
 
 
 @pytest.mark.parametrize("kind", [None, "sampling"])
+@pytest.mark.slow
 def test_the_report_states_its_weight_and_passes_on_its_type(registered, kind, tmp_path, capsys):
     d = pd.read_csv(ROOT / "examples/churn.csv").assign(w=lambda f: 10 - 9 * f.churn)
     d.loc[:99, "p"] = None

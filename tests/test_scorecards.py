@@ -169,6 +169,7 @@ def test_default_cutoffs_are_about_twenty_round_ones(con):
         assert list(dl.strategy([0, 1], [low, high]).df().cutoff) == wanted
 
 
+@pytest.mark.slow
 def test_transform_points_and_strategy_work_in_a_bare_shell(tmp_path):
     built, source = dl.build_scorecard(ROOT / "examples/credit.csv", "bad"), literal(str(ROOT / "examples/credit.csv"))
     built.save(tmp_path / "card.csv")

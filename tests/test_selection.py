@@ -37,6 +37,7 @@ FEATURES = ["a", "b", "both", "noise", "kind"]
 
 
 @pytest.mark.parametrize("weights", [{}, {"weight": "w", "weight_type": "sampling"}])
+@pytest.mark.slow
 def test_each_step_has_the_test_of_its_own_fit_and_a_proxy_leaves(backend, weights):
     d, before = proxied(), []
     found = dicts(dl.stepwise(d, "y", FEATURES, **weights))

@@ -59,6 +59,7 @@ def test_register_inside_a_transaction_leaves_it_open_and_survives_its_rollback(
         assert one(con, AUC)["auc"] == 0.875
 
 
+@pytest.mark.slow
 def test_install_needs_no_python_afterwards_even_from_a_registered_connection(tmp_path):
     with dl.connect(tmp_path / "a.duckdb") as con:
         dl.install(con)
@@ -71,6 +72,7 @@ def test_install_needs_no_python_afterwards_even_from_a_registered_connection(tm
     assert "The headline metrics" in shell(tmp_path / "a.duckdb", "-c", comment)
 
 
+@pytest.mark.slow
 def test_install_upgrades_its_own_macros_and_leaves_the_users_alone():
     with duckdb.connect() as con:
         con.execute("CREATE MACRO logit_fit(x) AS x; CREATE MACRO _logit_mine(x) AS x; CREATE TABLE logit_auc (a INT)")
@@ -88,6 +90,7 @@ def test_install_upgrades_its_own_macros_and_leaves_the_users_alone():
 
 
 @pytest.mark.parametrize("how", ["copy", "export"])
+@pytest.mark.slow
 def test_a_database_moves_with_its_views_as_the_docs_say(tmp_path, how):
     with duckdb.connect(tmp_path / "old.duckdb") as con:
         dl.install(con)
@@ -116,6 +119,7 @@ def test_install_refuses_to_overwrite_a_users_macro():
         assert stored(con) == {"logit_gini"}
 
 
+@pytest.mark.slow
 def test_install_is_atomic_and_joins_an_open_transaction(monkeypatch):
     with duckdb.connect() as con:
         con.begin()
@@ -135,6 +139,7 @@ def test_the_other_librarys_names_stay_free():
     assert not taken & {macro.name for macro in macros()}
 
 
+@pytest.mark.slow
 def test_eight_threads_on_their_own_cursors():
     random = np.random.default_rng(0)
     y, p = random.random(320_000) < 0.3, random.random(320_000)
@@ -185,6 +190,7 @@ def test_a_bad_label_gets_its_own_error_inside_a_transaction():
 
 
 @pytest.mark.parametrize("how", ["install", "files", "dbt"])
+@pytest.mark.slow
 def test_a_file_of_duckdb_1_keeps_its_format(tmp_path, how):
     path, version = (
         tmp_path / "old.duckdb",

@@ -78,6 +78,7 @@ def save(tmp_path):
     return save
 
 
+@pytest.mark.slow
 def test_a_late_fraction_is_not_rounded(read, save, tmp_path):
     zeros, last = ["0,0"] * 25_000, ["1,0.4", "0,0.1", "1,0.3"]
     assert read.auc(save(["y,p", *zeros, *last])) == 1
@@ -173,6 +174,7 @@ def test_types_that_differ_between_files(read, save, values, stray_in):
     assert read.psi(*paths[:: 1 if stray_in == "current" else -1]) == pytest.approx(wanted)
 
 
+@pytest.mark.slow
 def test_other_formats(read, save, tmp_path):
     records = [{"x": x, "y": y} for x, y in LEVELS]
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress("\n".join(lines()).encode()))

@@ -84,6 +84,7 @@ def test_the_views_cover_every_table_macro():
 
 
 @pytest.mark.parametrize("how", ["install", "shell"])
+@pytest.mark.slow
 def test_views_and_tables_give_the_same_answers(stored, tmp_path, how):
     path, before = shutil.copy(stored[0], tmp_path), stored[1]
     if how == "shell":

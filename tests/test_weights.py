@@ -30,6 +30,7 @@ def inferred(name, row):
     return {*INFERENCE, *["lower", "upper"] * name.startswith("auc")} & row.keys()
 
 
+@pytest.mark.slow
 def test_every_macro_with_inference_takes_a_type(con):
     load(con, *with_model(sample(1)))
     assert {name for name, _ in WAYS if inferred(name, call(con, name)[0])} == {*TYPED, "concentration"} - {*NO_TESTS}
@@ -118,6 +119,7 @@ def test_a_weight_of_1_needs_no_type(con):
 
 
 @pytest.mark.parametrize("design", simulation.DESIGNS)
+@pytest.mark.slow
 def test_false_alarms_and_coverage_hold_in_a_quick_simulation(design):
     """The limits allow for the error of 100 samples. Without their type, these weights fail most lines."""
     alarms, coverage = simulation.rates(design, 100, rows=6000)
@@ -126,6 +128,7 @@ def test_false_alarms_and_coverage_hold_in_a_quick_simulation(design):
     assert 0.025 <= np.mean(list(alarms.values())) <= 0.08
 
 
+@pytest.mark.slow
 def test_few_events_keep_their_coverage_and_false_alarm_rate():
     assert simulation.few_events_coverage(2000) >= 0.89
     assert simulation.rare_events_alarms(1000) <= 0.02
