@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import re
 import tempfile
+from functools import partial
 
 import duckdb
 from measuring import header, measure, row
@@ -41,19 +42,28 @@ CALLS = {
     "concentration": ("t", "floor(10 * p)"),
     "swap_set": ("t", "y", "p < 0.3", "q < 0.3"),
 }
+#: A whole curve needs the most memory, and more with these.
+SPLIT = {"by": "g", "weight": "q"}
+WORK = [(name, {}) for name in sorted(CALLS)] + [("roc", SPLIT), ("thresholds", SPLIT)]
 CARD = """WITH bins (feature, bin, lower, upper, n, woe) AS (VALUES ('x', 1, NULL, 0, 1, -1), ('x', 2, 0, NULL, 1, 1)),
     slopes (term, estimate) AS (VALUES ('intercept', -1), ('x_woe', 1)) FROM logit_scorecard('bins', 'slopes')"""
-TABLE = """SELECT x, 1 / (1 + exp(1 - x)) AS p, hash(i, 2) / 2 ^ 64 AS q, hash(-i) / 2 ^ 64 < p AS y
+TABLE = """SELECT x, 1 / (1 + exp(1 - x)) AS p, hash(i, 2) / 2 ^ 64 AS q, hash(-i) / 2 ^ 64 < p AS y, i % 3 AS g
     FROM (SELECT i, 4 * (hash(i + 10 ^ 9) + 0e0) / 2 ^ 64 - 2 AS x FROM range(1, {size} + 1) AS r (i))"""
 
 
-def relation(con: duckdb.DuckDBPyConnection, name: str, helper: bool) -> duckdb.DuckDBPyRelation:
+def relation(con: duckdb.DuckDBPyConnection, name: str, options: dict, helper: bool) -> duckdb.DuckDBPyRelation:
     if helper:
-        return getattr(dl, name)(*CALLS[name], con=con)
+        return getattr(dl, name)(*CALLS[name], **options, con=con)
     arguments = [
         item if isinstance(item, str) and item not in ("t", "model", "card") else literal(item) for item in CALLS[name]
     ]
+    arguments += [f"{option} := {value}" for option, value in options.items()]
     return con.sql(f"FROM logit_{name}({', '.join(arguments)})")
+
+
+def read_through(*call: object) -> None:
+    """Every column of every row is read, and none is kept."""
+    relation(*call).aggregate("max(COLUMNS(*))").fetchall()
 
 
 def main() -> None:
@@ -76,17 +86,21 @@ def main() -> None:
             con.execute(f"COPY ({TABLE.format(size=size)}) TO '{folder}/{size}.parquet'")
         con.execute(f"SET memory_limit = {literal(args.memory)}")
         header("Macro", *(f"{size:,} rows, s" for size in args.rows), "Last over first")
-        for name in sorted(name for name in CALLS if re.search(args.only, name)):
+        for name, options in (work for work in WORK if re.search(args.only, work[0])):
             times = []
             for size in args.rows:
                 con.execute(f"CREATE OR REPLACE VIEW t AS FROM '{folder}/{size}.parquet'")
-                # Every column of every row is read, and none is kept.
-                work = lambda name=name: relation(con, name, args.helpers).aggregate("max(COLUMNS(*))").fetchall()  # noqa: E731
+                work = partial(read_through, con, name, options, args.helpers)
                 with contextlib.suppress(duckdb.OutOfMemoryException):
                     times.append(measure(work, runs=1).seconds)
             failed = ["out of memory"] * (len(args.rows) - len(times))
             growth = "" if failed else f"{times[-1] / times[0]:.1f}"
-            row(f"`logit_{name}`", *(f"{seconds:.1f}" for seconds in times), *failed, growth)
+            row(
+                f"`logit_{name}`" + ", with `by` and `weight`" * bool(options),
+                *(f"{seconds:.1f}" for seconds in times),
+                *failed,
+                growth,
+            )
 
 
 if __name__ == "__main__":

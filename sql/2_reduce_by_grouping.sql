@@ -43,14 +43,16 @@ CREATE OR REPLACE MACRO _logit_cumulative(blocks) AS TABLE
             whole AS (falling ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
     );
 
--- The cumulative counts, with a first row in every group for flagging nobody, whose score is NULL.
+-- The blocks, with a first one in every group for flagging nobody, whose score is NULL.
+CREATE OR REPLACE MACRO _logit_candidates(blocks) AS TABLE
+    SELECT * FROM query_table(blocks)
+    WHERE score IS NOT NULL
+    UNION ALL BY NAME
+    SELECT * REPLACE (0 AS events, 0 AS non_events) FROM _logit_totals(blocks);
+
+-- Their cumulative counts.
 CREATE OR REPLACE MACRO _logit_with_nobody(blocks) AS TABLE
-    WITH _logit_candidates AS (
-        SELECT * FROM query_table(blocks)
-        WHERE score IS NOT NULL
-        UNION ALL BY NAME
-        SELECT * REPLACE (0 AS events, 0 AS non_events) FROM _logit_totals(blocks)
-    )
+    WITH _logit_candidates AS (SELECT * FROM _logit_candidates(blocks))
 
     SELECT * FROM _logit_cumulative('_logit_candidates');
 

@@ -237,3 +237,24 @@ def test_a_one_shot_reader_gives_the_right_answer_or_an_error(con, registered):
     con.register("once", table.to_reader())
     with contextlib.suppress(duckdb.InvalidInputException):
         assert con.execute("FROM logit_metrics('once', y, p)").fetchall() == [pytest.approx(wanted[0])]
+
+
+@pytest.mark.parametrize("shape", ["probabilities", "negative", "infinite", "extreme", "one value holds most"])
+def test_the_whole_curve_of_a_large_group_is_summed_by_cells(con, shape):
+    random = np.random.default_rng(3)
+    z, g = random.normal(size=6000), random.choice([1, 2, None], 6000, p=[0.6, 0.01, 0.39])
+    y, p, w = random.random(6000) < sigmoid(z), SHAPES[shape](z), random.random(6000)
+    put(con, y=y, p=p, w=w, g=pa.array(g))
+    con.execute("INSERT INTO t VALUES (true, NULL, 1, 1); CREATE TEMP MACRO _logit_most_blocks() AS 100")
+    curves = rows(con, "FROM logit_roc('t', y, p, by := g, weight := w)")
+    matrices = rows(con, "FROM logit_thresholds('t', y, p, by := g, weight := w)")
+    for group in (1, 2, None):
+        own = g == group
+        ranks = stats.rankdata(p[own], "dense")
+        fpr, tpr, _ = sk.roc_curve(y[own], ranks, sample_weight=w[own], drop_intermediate=False)
+        wanted = [{"fpr": a, "tpr": b} for a, b in zip(fpr, tpr, strict=True)]
+        check([row for row in curves if row["g"] == group], wanted)
+        events, non_events = w[own & y].sum(), w[own & ~y].sum()
+        wanted = [{"fn": (1 - row["tpr"]) * events, "tn": (1 - row["fpr"]) * non_events} for row in wanted[:0:-1]]
+        found = [row for row in matrices if row["g"] == group]
+        check(found, [row | {"n_excluded": int(group == 1)} for row in wanted], abs=1e-9)
