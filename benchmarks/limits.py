@@ -1,16 +1,15 @@
-"""Runs every table macro on Parquet under a memory limit, at two sizes, and prints a Markdown table.
+"""Runs every table macro on Parquet under a memory limit, and prints a Markdown table.
 
-python benchmarks/limits.py [--rows 10000000 100000000] [--memory 1GB] [--only REGEX] [--helpers]
+python benchmarks/limits.py [--rows 100000000] [--memory 1GB] [--only REGEX] [--helpers]
 """
 
 import argparse
-import contextlib
 import re
 import tempfile
-from functools import partial
+import time
 
 import duckdb
-from measuring import header, measure, row
+from measuring import header, row
 
 import duckdb_logit as dl
 from duckdb_logit.macros import macros
@@ -61,14 +60,9 @@ def relation(con: duckdb.DuckDBPyConnection, name: str, options: dict, helper: b
     return con.sql(f"FROM logit_{name}({', '.join(arguments)})")
 
 
-def read_through(*call: object) -> None:
-    """Every column of every row is read, and none is kept."""
-    relation(*call).aggregate("max(COLUMNS(*))").fetchall()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000, 100_000_000])
+    parser.add_argument("--rows", type=int, default=100_000_000)
     parser.add_argument("--memory", default="1GB")
     parser.add_argument("--only", default="")
     parser.add_argument("--helpers", action="store_true", help="call the Python helpers rather than the macros")
@@ -82,25 +76,18 @@ def main() -> None:
         con.execute(f"CREATE TABLE card AS {CARD}")
         con.execute("SET enable_progress_bar = false")
         con.execute("CREATE TABLE model AS FROM (VALUES ('intercept', -1), ('x', 1)) AS m (term, estimate)")
-        for size in args.rows:
-            con.execute(f"COPY ({TABLE.format(size=size)}) TO '{folder}/{size}.parquet'")
-        con.execute(f"SET memory_limit = {literal(args.memory)}")
-        header("Macro", *(f"{size:,} rows, s" for size in args.rows), "Last over first")
+        con.execute(f"COPY ({TABLE.format(size=args.rows)}) TO '{folder}/t.parquet'")
+        con.execute(f"CREATE VIEW t AS FROM '{folder}/t.parquet'; SET memory_limit = {literal(args.memory)}")
+        header("Macro", "Seconds")
         for name, options in (work for work in WORK if re.search(args.only, work[0])):
-            times = []
-            for size in args.rows:
-                con.execute(f"CREATE OR REPLACE VIEW t AS FROM '{folder}/{size}.parquet'")
-                work = partial(read_through, con, name, options, args.helpers)
-                with contextlib.suppress(duckdb.OutOfMemoryException):
-                    times.append(measure(work, runs=1).seconds)
-            failed = ["out of memory"] * (len(args.rows) - len(times))
-            growth = "" if failed else f"{times[-1] / times[0]:.1f}"
-            row(
-                f"`logit_{name}`" + ", with `by` and `weight`" * bool(options),
-                *(f"{seconds:.1f}" for seconds in times),
-                *failed,
-                growth,
-            )
+            started = time.perf_counter()
+            try:
+                # Every column of every row is read, and none is kept.
+                relation(con, name, options, args.helpers).aggregate("max(COLUMNS(*))").fetchall()
+                outcome = f"{time.perf_counter() - started:.1f}"
+            except duckdb.OutOfMemoryException:
+                outcome = "out of memory"
+            row(f"`logit_{name}`" + ", with `by` and `weight`" * bool(options), outcome)
 
 
 if __name__ == "__main__":

@@ -65,8 +65,17 @@ def macros() -> tuple[Macro, ...]:
 
 
 @cache
+def _bodies() -> dict[str, list[str]]:
+    """An aggregate and a table macro may share a name."""
+    found: dict[str, list[str]] = {}
+    for macro in macros():
+        found.setdefault(macro.name, []).append(macro.sql)
+    return found
+
+
+@cache
 def _with_callees(name: str) -> frozenset[str]:
-    bodies = [macro.sql for macro in macros() if macro.name == name]
+    bodies = _bodies().get(name, [])
     callees = {callee for body in bodies for callee in _CALL.findall(body)} - {name}
     return frozenset([name] * bool(bodies)).union(*map(_with_callees, callees))
 

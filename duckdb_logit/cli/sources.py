@@ -109,8 +109,11 @@ def inputs(
     database = existing(args.source) if in_database else ":memory:"
     with (
         tempfile.TemporaryDirectory() as folder,
-        session.connect(database, read_only=in_database, config={"temp_directory": folder}) as con,
+        duckdb.connect(database, read_only=in_database, config={"temp_directory": folder}) as con,
     ):
+        if in_database:
+            # A view there may call any macro. A file's queries get just those that they need.
+            session.register(con)
         con.execute("SET enable_progress_bar = false")
         source = _table(con, args.source, args.table) if in_database else _file(args.source, args, Path(folder))
         other: str | File | None = None

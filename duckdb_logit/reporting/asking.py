@@ -70,7 +70,7 @@ class Asker:
                 "observed_expected": row["event_rate"] / row["mean_score"] if row["mean_score"] else None,
                 "p_value": None if (p := row["jeffreys_p"]) is None else 2 * min(p, 1 - p),
             }
-            for row in self.run(inference.grade_test, self.request.label, scaled, "0")
+            for row in self.run(inference.grade_test, self.request.label, scaled, True)
         ]
 
     def drift(self, helper: Helper, reference: Request, features: Sequence[str], **options: object) -> list[Row]:

@@ -31,10 +31,11 @@ class Uses:
 
     def mentions(self, column: str) -> bool:
         """Whether the column may be in one of the texts. To say so wrongly costs only time."""
-        word = re.compile(
-            rf"(?<!\w)({re.escape(column)}|{re.escape(column.replace(chr(34), chr(34) * 2))})(?!\w)", re.I
+        return any(
+            spelling.lower() in text.lower() and re.search(rf"(?<!\w){re.escape(spelling)}(?!\w)", text, re.I)
+            for spelling in {column, column.replace('"', '""')}
+            for text in self.texts
         )
-        return any(word.search(text) for text in self.texts)
 
     def reads(self, column: str) -> bool:
         return self.everything or self.mentions(column)
