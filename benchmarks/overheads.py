@@ -3,25 +3,61 @@
 python benchmarks/overheads.py
 """
 
+import subprocess
 import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import duckdb
 from measuring import header, measure, row
 
 import duckdb_logit as dl
 
+EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "churn.csv"
+LIBRARIES = "duckdb, jinja2, matplotlib.figure, numpy, pyarrow, sqlglot, threadpoolctl"
+COMPILE = "compile --dialect postgres --table t --label y --score p"
 
-def seconds(name: str, work, runs: int = 3) -> object:
-    found = measure(work, runs, budget=5)
+
+def seconds(name: str, work, runs: int = 3, budget: float = 5) -> object:
+    found = measure(work, runs, budget)
     row(name, f"{found.seconds:.2f}")
     return found.value
 
 
+def commands(folder: str) -> None:
+    """Whole processes. Python's cache of compiled modules should be warm, as it is after pip's install."""
+    report = ["report", EXAMPLE, "--label", "churn", "--score", "p"]
+    for name, line in {
+        "Importing the libraries that the package needs": ["-c", f"import {LIBRARIES}"],
+        "Importing only DuckDB, NumPy and pyarrow": ["-c", "import duckdb, numpy, pyarrow"],
+        "`duckdb-logit report` on the 3,000-row example": ["-m", "duckdb_logit", *report],
+        "The same with `--html`": ["-m", "duckdb_logit", *report, "--html", "report.html"],
+        "`duckdb-logit install`, once installed": ["-m", "duckdb_logit", "install", "my.duckdb"],
+        "`duckdb-logit sql`": ["-m", "duckdb_logit", "sql"],
+        "`duckdb-logit compile`": ["-m", "duckdb_logit", *COMPILE.split()],
+    }.items():
+        seconds(name, partial(subprocess.check_output, [sys.executable, *line], cwd=folder), runs=7, budget=15)
+
+
+def rowless() -> None:
+    """What reads a model and no rows."""
+    from sklearn.linear_model import LogisticRegression
+
+    credit = EXAMPLE.with_name("credit.csv")
+    built, fitted = dl.build_scorecard(credit, "bad"), LogisticRegression().fit([[0], [1]], [0, 1])
+    seconds("`dl.scorecard`, from a binning and a model", lambda: dl.scorecard(built.binning, built.model).fetchall())
+    seconds("`dl.model`, from scikit-learn's", lambda: dl.model(fitted, ["x"]).fetchall())
+
+
 def main() -> None:
     header("Work", "Seconds")
+    with tempfile.TemporaryDirectory() as folder:
+        commands(folder)
     seconds("`dl.auc` on two rows, the first in a process", lambda: dl.auc([0, 1], [1, 2]).fetchall(), runs=1)
     seconds("`register`, the first in a process", lambda: dl.register(duckdb.connect()), runs=1)
     seconds("`register` on each further connection or cursor", lambda: dl.register(duckdb.connect()))
+    rowless()
     with dl.connect() as con:
         con.execute("SET enable_progress_bar = false; SELECT setseed(0.5)")
         con.execute("""CREATE TABLE t AS

@@ -27,8 +27,9 @@ def validity(array: Arrow) -> NDArray[np.bool_] | None:
     """Which values are not NULL, or None if all of them are."""
     if not array.null_count:
         return None
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(bool)
+    start, skipped = divmod(array.offset, 8)
+    held = np.frombuffer(array.buffers()[0], np.uint8, offset=start)
+    return np.unpackbits(held, count=skipped + len(array), bitorder="little")[skipped:].view(bool)
 
 
 def numbers(given: Sequence[float] | NDArray[Any], kind: pa.DataType = None) -> Arrow:

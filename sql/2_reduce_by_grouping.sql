@@ -52,9 +52,9 @@ CREATE OR REPLACE MACRO _logit_candidates(blocks) AS TABLE
 
 -- Their cumulative counts.
 CREATE OR REPLACE MACRO _logit_with_nobody(blocks) AS TABLE
-    WITH _logit_candidates AS (SELECT * FROM _logit_candidates(blocks))
+    WITH _logit_each_candidate AS (SELECT * FROM _logit_candidates(blocks))
 
-    SELECT * FROM _logit_cumulative('_logit_candidates');
+    SELECT * FROM _logit_cumulative('_logit_each_candidate');
 
 -- Whether scores repeat enough within groups for a GROUP BY to beat a sort. Either is exact, so a sample may decide.
 -- Where even a fortieth of its scores come twice, the table has far fewer scores than rows. With this seed it begins at

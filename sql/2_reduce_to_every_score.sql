@@ -42,12 +42,13 @@ CREATE OR REPLACE MACRO _logit_cumulative_rows(source) AS TABLE
 -- Cumulative counts of the blocks of large groups. A running sum keeps a few bytes for each row of its partition, which
 -- do not spill. So the sums run within a cell of scores, and those of the cells above and below are added.
 CREATE OR REPLACE MACRO _logit_cumulative_by_cell(blocks) AS TABLE
-    WITH _logit_celled AS NOT MATERIALIZED (
-        SELECT (grp, scaled - (scaled - number)) AS grp, score, events, non_events, n_excluded
-        FROM (
-            SELECT *, _logit_clamp(score::DOUBLE, -1e270, 1e270) AS number, number * (1 + 2 ^ 45) AS scaled
-            FROM query_table(blocks)
-        )
+    WITH _logit_numbered AS NOT MATERIALIZED (
+        SELECT *, score::DOUBLE AS number, 0 AS code, NULL AS event FROM query_table(blocks)
+    ),
+
+    _logit_celled AS NOT MATERIALIZED (
+        SELECT (grp, cell) AS grp, score, events, non_events, n_excluded
+        FROM _logit_in_cells('_logit_numbered', 9, false)
     ),
 
     _logit_cell_sums AS (

@@ -14,13 +14,13 @@ import pytest
 from harness import SEARCHES
 from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
-from support import ROOT, check, dicts, put, sigmoid
+from support import ROOT, check, dicts, put, rows, sigmoid
 
 import duckdb_logit as dl
 from duckdb_logit import calling, steps, summaries
 from duckdb_logit.backends import Formula
 from duckdb_logit.backends.in_duckdb import InDuckDB
-from duckdb_logit.backends.in_numpy import InNumPy, reading
+from duckdb_logit.backends.in_numpy import InNumPy, fetching, reading
 from duckdb_logit.calls import Call
 from duckdb_logit.kernels import blocks, threads
 from duckdb_logit.kernels.batches import cut
@@ -73,7 +73,8 @@ def random_table(seed, size, with_gaps=True):
 def test_numpy_equals_the_sql_on_random_tables(registered, monkeypatch, seed):
     monkeypatch.setattr(threads, "LARGE", 2000)
     monkeypatch.setattr(blocks, "SMALL", 50)
-    monkeypatch.setattr(reading, "_BATCH", 4096)
+    for module in (fetching, reading):
+        monkeypatch.setattr(module, "BATCH", 4096)
     put(registered, "old", **random_table(seed + 6, 3000))
     put(registered, **random_table(seed, 20_003))
     shared = {
@@ -311,3 +312,35 @@ def test_blocks_keep_the_answer_through_both_passes(monkeypatch, seed):
         found = blocks.blocks(batches, question, alone)
         assert set(wanted) <= set(found.score)
         assert (np.cumsum(found.size) - found.size).tolist() == np.searchsorted(ordered, found.score).tolist()
+
+
+@pytest.mark.parametrize("label", [pa.bool_(), pa.uint8(), pa.int64(), pa.float32()], ids=str)
+def test_a_slice_of_a_frame_with_gaps_is_read_in_place_and_left_as_it_was(label, monkeypatch):
+    monkeypatch.setattr(calling, "LOCAL", [InNumPy])
+    random = np.random.default_rng(5)
+    p, gaps = random.random(300_000), random.random((2, 300_000)) < 0.1
+    y, g, before = random.random(len(p)) < p, random.choice(["a", "b"], len(p)), p.copy()
+    columns = {"y": pa.array(y, mask=gaps[0]).cast(label), "p": pa.array(p, mask=gaps[1]), "g": g}
+    found = dicts(dl.auc(pa.table(columns).slice(3), "y", "p", by="g"))
+    used = ~gaps.any(axis=0) & (np.arange(len(p)) >= 3)
+    check(found, [{"g": one, "auc": roc_auc_score(y[used & (g == one)], p[used & (g == one)])} for one in "ab"])
+    check(dicts(dl.auc(y, p)), [{"auc": roc_auc_score(y, before)}])
+    assert (p == before).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("migration", ["was", "now", [0, 1, 2]]),
+        ("migration_summary", ["was", "now", [2, 1]]),
+        ("concentration", ["kind"]),
+        ("swap_set", ["y", "was > 0", "now = 1"]),
+    ],
+)
+def test_tallied_grades_equal_the_sql_with_groups_and_gaps(con, name, arguments, monkeypatch):
+    random = np.random.default_rng(6)
+    values = {"was": [0, 1, 2, 3], "now": [0, 1, 2], "y": [0, 1], "kind": [*"abc"], "g": [*"xy"]}
+    put(con, **{column: random.choice([*known, None], 900).tolist() for column, known in values.items()})
+    wanted = rows(con, f"FROM logit_{name}('t', {', '.join(map(str, arguments))}, by := g)")
+    monkeypatch.setattr(calling, "LOCAL", [InNumPy])
+    check(dicts(getattr(dl, name)("t", *arguments, by="g", con=con)), wanted)

@@ -69,7 +69,7 @@ def test_weights_work_at_every_step():
 @pytest.mark.slow
 def test_a_table_over_the_memory_limit_gives_the_same_card(monkeypatch):
     wanted = dicts(dl.build_scorecard(CREDIT, "bad").card)
-    monkeypatch.setattr("duckdb_logit.backends.in_numpy.reading._MOST_COUNTED", 1000)
+    monkeypatch.setattr("duckdb_logit.backends.in_numpy.fetching.MOST_COUNTED", 1000)
     check(dicts(dl.build_scorecard(CREDIT, "bad").card), wanted, rel=1e-7)
 
 

@@ -86,11 +86,14 @@ def test_the_monitoring_page_runs(tmp_path, monkeypatch):
     assert {name: (float(amber), float(red)) for name, amber, red in listed} == DEFAULTS
 
 
-def test_the_readmes_command_prints_a_report(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    command = re.search(r"duckdb-logit (report .*)", blocks(ROOT / "README.md", "sh")[0])[1]
-    assert main(shlex.split(command)) == 0
+def test_the_readmes_commands_give_reports(tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("dbt"))
+    monkeypatch.chdir(tmp_path)
+    monitor, first = re.findall(r"duckdb-logit (report .*)", "".join(blocks(ROOT / "README.md", "sh")))
+    assert main(shlex.split(first)) == 0
     assert "Association of scores and outcomes" in capsys.readouterr().out
+    assert main(shlex.split(monitor)) == 0
+    assert "tenure" in (tmp_path / "report.html").read_text()
 
 
 @every_page

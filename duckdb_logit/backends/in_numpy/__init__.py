@@ -20,8 +20,9 @@ from ...summaries import Summary
 from .. import Backend, Design, Formula, Shared, Unsuited
 from . import best, binning, models, prebins, tallies
 from .drift import Drifting
+from .fetching import EXACT, TEMPORAL, TEXT, group_type, types_of
 from .packing import each_group, packed, stacked
-from .reading import EXACT, TEMPORAL, TEXT, Column, Group, Rows, group_type, read, types_of
+from .reading import Column, Group, Rows, read
 
 # With many groups smaller than this, a GROUP BY is quicker than a kernel for each.
 _FEWEST_ROWS = 2000

@@ -16,8 +16,9 @@ from ...kernels.threads import ALONE, Workers
 from ...quoting import literal
 from ...steps import Step
 from .. import Unsuited
+from .fetching import EXACT, TEXT
 from .packing import Part, each_group, packed, stacked
-from .reading import EXACT, TEXT, Column, Group, Rows
+from .reading import Column, Group, Rows
 
 #: Gives the question to ask of rows whose weights are, or are not, fractional.
 Asking = Callable[[bool], Question]

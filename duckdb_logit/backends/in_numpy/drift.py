@@ -18,8 +18,9 @@ from ...quoting import identifier
 from ...steps import Step
 from .. import Unsuited
 from . import binning
+from .fetching import EXACT, TEXT
 from .packing import Part, packed, stacked
-from .reading import EXACT, TEXT, Column, Rows, read
+from .reading import Column, Rows, read
 
 _AT_ONCE = 10
 _MOST_BLOCKS = 1_000_000

@@ -16,7 +16,8 @@ from ...quoting import identifier
 from ...search.edges import twin
 from ...steps import Step
 from .. import Unsuited
-from .reading import TEXT, Column, Rows, read
+from .fetching import TEXT
+from .reading import Column, Rows, read
 
 _AT_ONCE = 12
 _MOST_LEVELS = 1000

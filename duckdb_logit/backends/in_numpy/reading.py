@@ -1,40 +1,25 @@
-"""Fetches a call's columns, and gives each group's usable rows as batches of arrays.
+"""Gives each group's usable rows as batches of arrays.
 
 Nothing here raises a user's error. Whatever is wrong or unusual is `Unsuited`, and so left to the entry macros.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ... import arrow, steps
+from ... import arrow
 from ...arrow import Arrow
 from ...calls import Call
 from ...kernels.batches import Array, Batch, Batches, chosen, cut, length
 from ...kernels.threads import Workers
-from ...quoting import identifier, literal
-from ...sources.tables import Table, argument_sql, group_columns
+from ...sources.tables import argument_sql, group_columns
 from .. import Unsuited
+from .fetching import BATCH, MOST_COUNTED, WHOLE, fetch, group_type
 
-_BATCH = 131_072
-# Between Arrow, the groups and a sort, a value is held up to four times, and DuckDB keeps half of the limit.
-_BYTES_A_VALUE = 64
-# Below this many rows, or this much whole weight, a DOUBLE counts their pairs exactly.
-_MOST_COUNTED = 100_000_000
 _MOST_GROUPS = 65_536
-
-_WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|BOOLEAN")
-_NUMBER = re.compile(rf"{_WHOLE.pattern}|DOUBLE|FLOAT|U?HUGEINT|DECIMAL\(\d+,\d+\)")
-#: The types whose values a DOUBLE keeps apart, at least up to 2^53.
-EXACT = re.compile(rf"{_WHOLE.pattern}|DOUBLE|FLOAT|DECIMAL\((\d|1[0-5]),\d+\)")
-TEMPORAL = re.compile(r"DATE|TIMESTAMP(_S|_MS|_NS)?")
-TEXT = re.compile(r"VARCHAR|ENUM\(.*\)", re.DOTALL)
-_KEY = re.compile(rf"{EXACT.pattern}|{TEMPORAL.pattern}|{TEXT.pattern}|DECIMAL\(\d+,\d+\)", re.DOTALL)
 
 
 class Column(NamedTuple):
@@ -83,54 +68,6 @@ class Rows:
             known = np.where(values < len(self.categories[name]), values, np.nan)
             return self.categories[name].take(arrow.numbers(known, pa.int32()))
         return arrow.numbers(values, self.fetched[name])
-
-
-def types_of(table: Table, expressions: Sequence[str]) -> list[str]:
-    known = {identifier(name): kind for name, kind in table.types.items()}
-    if others := [sql for sql in expressions if sql not in known]:
-        known |= zip(others, map(str, table.select(", ".join(others)).types), strict=True)
-    return [known[sql] for sql in expressions]
-
-
-def group_type(call: Call) -> str:
-    by = group_columns(call)
-    fields = zip(by, types_of(call.source, list(by.values())), strict=True)
-    return f"STRUCT({', '.join(f'{identifier(name)} {kind}' for name, kind in fields)})" if by else steps.UNTYPED
-
-
-@lru_cache
-def _bytes(limit: str) -> int:
-    return int(steps.constant(f"coalesce(TRY(parse_formatted_bytes({literal(limit)})), {2**62})"))
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """glibc keeps freed blocks up to the largest size that it has yet freed, at most 32 MB. Until then it hands each
-    batch's arrays back to the system, and faulting their pages in again takes a third of a call."""
-    np.empty(31 << 20, np.uint8)
-
-
-def _check_plain_order(table: Table, texts: Sequence[str]) -> None:
-    """Arrow compares text by its bytes, and each of DuckDB's collations breaks one of these comparisons."""
-    tests = (
-        f"cast_to_type({literal(left)}, first({sql})) {right}"
-        for sql in texts
-        for left, right in [("a", "> 'B'"), ("\u00e9", "> 'f'"), ("e\u0301", "< 'f'")]
-    )
-    if texts and not all(table.select(", ".join(tests), "WHERE false").fetchall()[0]):
-        raise Unsuited
-
-
-def _fetch_sql(sql: str, kind: str, form: str) -> str:
-    accepted = {"label": _NUMBER, "number": _NUMBER, "exact": EXACT, "code": _KEY}[form]
-    if form == "exact" and TEMPORAL.fullmatch(kind):
-        return sql
-    if not accepted.fullmatch(kind):
-        raise Unsuited
-    if form in ("label", "code") and kind == "BOOLEAN":
-        return f"{sql}::TINYINT"
-    as_it_is = form == "code" or kind == "DOUBLE" or (form == "label" and _WHOLE.fullmatch(kind))
-    return sql if as_it_is else f"{sql}::DOUBLE"
 
 
 def _encoded(column: Arrow, workers: Workers) -> tuple[Arrow, Arrow]:
@@ -258,48 +195,7 @@ def _split(
 
     workers.map(scatter, range(len(cleaned)))
     spans = zip(starts[0, present], starts[-1, present] + counts[-1, present], excluded[present], strict=True)
-    return [Group(cut([{k: v[a:b] for k, v in whole.items()}], _BATCH), int(n)) for a, b, n in spans], present
-
-
-def _own_column(table: Table, sql: str, form: str) -> Arrow | None:
-    """A plain column of a frame, as `_fetch_sql` would give it, with no copy through DuckDB."""
-    frame = table.frames.get(table.sql)
-    names = {identifier(name): name for name in frame.column_names} if isinstance(frame, pa.Table) else {}
-    if sql not in names:
-        return None
-    column = cast(Arrow, frame)[names[sql]]
-    if pa.types.is_boolean(column.type) and form in ("label", "code"):
-        return column.cast(pa.int8())
-    if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64()):
-        return column if form in ("label", "code") or column.type == pa.float64() else column.cast(pa.float64(), False)
-    return column if form == "code" and column.type in (pa.string(), pa.large_string(), pa.string_view()) else None
-
-
-def _fetch(
-    table: Table, selected: Mapping[str, str], own: Mapping[str, Arrow | None], free: int
-) -> tuple[Arrow, Workers]:
-    """The columns, if they fit under the memory limit. A LIMIT tells that without counting the rows first."""
-    settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
-    [(limit, threads)] = table.con.sql(settings).fetchall()
-    most = min(_bytes(limit) // (_BYTES_A_VALUE * (len(selected) - free)), _MOST_COUNTED)
-    listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
-    _keep_freed_memory()
-    if all(column is not None for column in own.values()):
-        fetched = pa.table(own)
-    elif table.fetched and table.fetched.keys() >= {*selected.values()}:
-        fetched = pa.table({name: table.fetched[sql] for name, sql in selected.items()})
-    else:
-        fetched = table.select(listed, f"LIMIT {most}").to_arrow_table(_BATCH)
-    if not 0 < len(fetched) < most:
-        raise Unsuited
-    if table.fetched == {}:
-        table.fetched.update(zip(selected.values(), fetched.columns, strict=True))
-    return fetched, Workers(threads).for_size(len(fetched) * len(selected) // 2)
-
-
-def is_string(sql: str) -> bool:
-    """A string where a column was meant is an error of the entry step's."""
-    return sql.startswith("('")
+    return [Group(cut([{k: v[a:b] for k, v in whole.items()}], BATCH), int(n)) for a, b, n in spans], present
 
 
 def read(
@@ -314,21 +210,14 @@ def read(
     for name, form in [("label", "label"), ("weight", "number")]:
         if call.expressions.get(name) is not None:
             wanted[name] = argument_sql(call, name), form
-    types = dict(zip(wanted, types_of(call.source, [sql for sql, _ in wanted.values()]), strict=True))
-    selected = {name: _fetch_sql(sql, types[name], form) for name, (sql, form) in wanted.items()}
-    if "HUGEINT" in types.get("weight", "") or any(is_string(sql) for sql, _ in wanted.values()):
-        raise Unsuited
-    _check_plain_order(call.source, [sql for name, sql in selected.items() if types[name] == "VARCHAR"])
-
-    own = {name: _own_column(call.source, *pair) for name, pair in wanted.items()}
-    fetched, workers = _fetch(call.source, selected, own, free)
-    arrays, categories = dict(zip(selected, fetched.columns, strict=True)), {}
+    fetched, types, workers = fetch(call.source, wanted, free)
+    arrays, categories = dict(zip(wanted, fetched.columns, strict=True)), {}
     for name in (name for name, column in columns.items() if column.form == "code"):
         arrays[name], categories[name] = _encoded(arrays[name], workers)
-    batches = (pa.table(arrays) if categories else fetched).to_batches(_BATCH)
+    batches = (pa.table(arrays) if categories else fetched).to_batches(BATCH)
     cleaned = workers.map(_Cleaner(columns, types, categories), filter(len, batches))
-    whole = bool(_WHOLE.fullmatch(types.get("weight", "INTEGER")))
-    if whole and "weight" in types and sum(batch["weight"].sum() for batch, _ in cleaned) >= _MOST_COUNTED:
+    whole = bool(WHOLE.fullmatch(types.get("weight", "INTEGER")))
+    if whole and "weight" in types and sum(batch["weight"].sum() for batch, _ in cleaned) >= MOST_COUNTED:
         raise Unsuited
 
     rows = Rows(

@@ -12,8 +12,9 @@ from ...quoting import identifier, literal
 from ...sources.tables import Table, argument_sql, group_columns
 from ...steps import Step
 from .. import Unsuited
+from .fetching import is_string, types_of
 from .packing import packed, stacked
-from .reading import Column, Rows, is_string, read, types_of
+from .reading import Column, Rows, read
 
 
 def _tally(call: Call, columns: Mapping[str, str]) -> Call:
