@@ -43,7 +43,8 @@ CALLS = {
 }
 #: A whole curve needs the most memory, and more with these.
 SPLIT = {"by": "g", "weight": "q"}
-WORK = [(name, {}) for name in sorted(CALLS)] + [("roc", SPLIT), ("thresholds", SPLIT)]
+WORK = {f"`logit_{name}`": (name, {}) for name in sorted(CALLS)}
+WORK |= {f"`logit_{name}` with `by` and `weight`": (name, SPLIT) for name in ("roc", "thresholds")}
 CARD = """WITH bins (feature, bin, lower, upper, n, woe) AS (VALUES ('x', 1, NULL, 0, 1, -1), ('x', 2, 0, NULL, 1, 1)),
     slopes (term, estimate) AS (VALUES ('intercept', -1), ('x_woe', 1)) FROM logit_scorecard('bins', 'slopes')"""
 TABLE = """SELECT x, 1 / (1 + exp(1 - x)) AS p, hash(i, 2) / 2 ^ 64 AS q, hash(-i) / 2 ^ 64 < p AS y, i % 3 AS g
@@ -79,15 +80,15 @@ def main() -> None:
         con.execute(f"COPY ({TABLE.format(size=args.rows)}) TO '{folder}/t.parquet'")
         con.execute(f"CREATE VIEW t AS FROM '{folder}/t.parquet'; SET memory_limit = {literal(args.memory)}")
         header("Macro", "Seconds")
-        for name, options in (work for work in WORK if re.search(args.only, work[0])):
+        for title in filter(re.compile(args.only).search, WORK):
             started = time.perf_counter()
             try:
                 # Every column of every row is read, and none is kept.
-                relation(con, name, options, args.helpers).aggregate("max(COLUMNS(*))").fetchall()
+                relation(con, *WORK[title], args.helpers).aggregate("max(COLUMNS(*))").fetchall()
                 outcome = f"{time.perf_counter() - started:.1f}"
             except duckdb.OutOfMemoryException:
                 outcome = "out of memory"
-            row(f"`logit_{name}`" + ", with `by` and `weight`" * bool(options), outcome)
+            row(title, outcome)
 
 
 if __name__ == "__main__":
