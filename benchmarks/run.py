@@ -39,7 +39,7 @@ type Contest = tuple[str, *tuple[Measure, ...]]
 #: Each command's peer, file and options.
 COMMANDS = {
     "report": ("rapidstats script", "t.parquet", ["--score", "p"]),
-    "scorecard": ("optbinning script", "normal.parquet", []),
+    "scorecard": ("optbinning script", "normal.parquet", ["--out", "card.csv"]),
 }
 #: These read no rows, and overheads.py times them.
 ROWLESS = "logit_help() logit_version() logit_scorecard()"
@@ -129,10 +129,10 @@ def command_line(command: str, folder: Path) -> Contest:
 
     def process(*arguments: object) -> Measure:
         line = [sys.executable, *map(str, arguments)]
-        return measure(lambda: subprocess.check_output(line, text=True), budget=5, children=True)
+        return measure(lambda: subprocess.check_output(line, text=True, cwd=folder), budget=5, children=True)
 
     name, file, options = COMMANDS[command]
-    peer = process(Path(__file__).with_name("peer_commands.py"), command, folder / file)
+    peer = process(Path(__file__).resolve().with_name("peer_commands.py"), command, folder / file)
     ours = process("-m", "duckdb_logit", command, folder / file, "--label", "y", *options)
     if command == "report" and f"{float(peer.value.split()[0]):.4f}" not in ours.value:
         DISAGREEMENTS.append("the command line does not print the peer's AUC")
