@@ -143,7 +143,7 @@ def test_a_bad_edit_names_the_feature_and_the_bin(con, tmp_path, line, column, t
         (lambda: dl.scorecard(BINNING, MODEL[1:]), "must have an intercept"),
         (lambda: dl.scorecard(MODEL, BINNING), "Check the order of the arguments|Referenced column"),
         (lambda: dl.scorecard(BINNING, MODEL, pdo=0), "pdo must be over 0"),
-        (lambda: dl.swap_set(TABLE, "id > 3", "id", "true"), "old_approved must be 0, 1 or boolean, but found [2-9]"),
+        (lambda: dl.swap_set(TABLE, "id > 3", "id", "true"), "old_approved must be 0, 1 or boolean, but found 2"),
     ],
 )
 def test_mistakes_name_their_cause(call, message):

@@ -161,7 +161,11 @@ class InNumPy(Backend):
         return packed(rows, summaries.GRADE_SUMS, columns, grade=rows.types["grade"])
 
     def decision_counts(self) -> Step:
-        return steps.macro("_logit_graded_decisions", tallies.of_grades(self.call, ["old_approved", "new_approved"]))
+        decisions = ["old_approved", "new_approved"]
+        # Numbers may be other than 0 and 1, and the entry step names the first such.
+        if any(self._column(name)[1] != "BOOLEAN" for name in decisions):
+            raise Unsuited
+        return steps.macro("_logit_graded_decisions", tallies.of_grades(self.call, decisions))
 
     def ks_blocks(self) -> Step:
         return self._blocks(self._scores(), blocks.widest_gap)

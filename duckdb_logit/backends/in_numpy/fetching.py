@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -81,11 +80,11 @@ def _fetch_sql(sql: str, kind: str, form: str) -> str:
 
 def _own_column(table: Table, sql: str, form: str) -> Arrow | None:
     """A plain column of a frame, as `_fetch_sql` would give it, with no copy through DuckDB."""
-    frame = table.frames.get(table.sql)
-    names = {identifier(name): name for name in frame.column_names} if isinstance(frame, pa.Table) else {}
-    if sql not in names:
+    frame: Arrow = table.frames.get(table.sql)
+    name = sql[1:-1].replace('""', '"')
+    if not isinstance(frame, pa.Table) or identifier(name) != sql or frame.schema.get_field_index(name) < 0:
         return None
-    column = cast(Arrow, frame)[names[sql]]
+    column = frame[name]
     if pa.types.is_boolean(column.type) and form in ("label", "code"):
         return column.cast(pa.int8())
     if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64()):
