@@ -25,28 +25,28 @@ CREATE OR REPLACE MACRO _logit_matches(reference_sums, sums, wanted) AS TABLE
 
 -- The reference's bins under each current `grp`, with the `cut` at which each starts.
 CREATE OR REPLACE MACRO _logit_met_bins(reference_bins, blocks, matches) AS TABLE
-    WITH met AS (
-        SELECT
-            r.* REPLACE (g.grp AS grp),
-            g.own,
-            _logit_comparable(r.lowest, g.score) AS cut,
-            _logit_comparable(r.highest, g.score) AS top
-        FROM (
-            SELECT *, cast_to_type(NULL, (SELECT score FROM query_table(blocks))) AS score FROM query_table(matches)
-        ) AS g
-        INNER JOIN query_table(reference_bins) AS r ON r.grp IS NOT DISTINCT FROM g.met
-    )
+    WITH compared AS (
+        SELECT r.*, _logit_comparable(r.lowest, g.score) AS cut, _logit_comparable(r.highest, g.score) AS top
+        FROM query_table(reference_bins) AS r
+        CROSS JOIN (SELECT cast_to_type(NULL, (SELECT score FROM query_table(blocks))) AS score) AS g
+    ),
 
     -- With a bin per value, those of one value are one bin.
-    SELECT * REPLACE (if(per_value, sum(starts) OVER rising, bin)::INTEGER AS bin)
-    FROM (
-        SELECT
-            *,
-            if(_logit_is_number(lowest) AND _logit_same_value(cut, lag(cut) OVER rising), 0, 1) AS starts
-        FROM met
+    renumbered AS (
+        SELECT * REPLACE (if(per_value, sum(starts) OVER rising, bin)::INTEGER AS bin)
+        FROM (
+            SELECT
+                *,
+                if(_logit_is_number(lowest) AND _logit_same_value(cut, lag(cut) OVER rising), 0, 1) AS starts
+            FROM compared
+            WINDOW rising AS (PARTITION BY grp, bin > 0 ORDER BY bin ASC)
+        )
         WINDOW rising AS (PARTITION BY grp, bin > 0 ORDER BY bin ASC)
     )
-    WINDOW rising AS (PARTITION BY grp, bin > 0 ORDER BY bin ASC);
+
+    SELECT r.* REPLACE (g.grp AS grp), g.own
+    FROM query_table(matches) AS g
+    INNER JOIN renumbered AS r ON r.grp IS NOT DISTINCT FROM g.met;
 
 -- The current blocks, each with its `bin` and whether it lies `outside` the reference's range. What fits no bin gets
 -- the one after the last.

@@ -8,12 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, islice
 from typing import Any
 
 #: On fewer values than this, threads cost more to wake than they save.
 LARGE = 300_000
 # Between NumPy's calls a thread needs the interpreter's lock, so more than this gain nothing.
 _MOST = 8
+_A_ROUND = 16
 _LIMITING_BLAS = threading.Lock()
 
 
@@ -56,6 +58,18 @@ class Workers:
             if not helper.cancel():
                 helper.result()
         return results
+
+    def rounds[T, R](self, function: Callable[[T], R], items: Iterator[T]) -> Iterator[list[R]]:
+        """`map`, a few items at a time. Each is drawn only when a thread is free for it."""
+        lock, numbered = threading.Lock(), enumerate(items)
+
+        def one(_: int) -> list[tuple[int, R]]:
+            with lock:
+                drawn = list(islice(numbered, 1))
+            return [(place, function(item)) for place, item in drawn]
+
+        while found := dict(chain(*self.map(one, range(_A_ROUND * self.count)))):
+            yield [found[place] for place in sorted(found)]
 
     def shares(self, length: int) -> list[slice]:
         """About equal parts of a length, one for each thread."""

@@ -1,16 +1,18 @@
-"""Fetches columns of plain types as Arrow, if they fit under the memory limit."""
+"""Fetches columns of plain types as Arrow: whole if they fit under the memory limit, or in pieces."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import batched
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
 from ... import steps
 from ...arrow import Arrow
 from ...calls import Call
-from ...kernels.threads import Workers
+from ...kernels.threads import LARGE, Workers
 from ...quoting import identifier, literal
 from ...sources.tables import Table, group_columns
 from .. import Unsuited
@@ -18,6 +20,8 @@ from .. import Unsuited
 BATCH = 131_072
 # Between Arrow, the groups and a sort, a value is held up to four times, and DuckDB keeps half of the limit.
 _BYTES_A_VALUE = 64
+# A piece of about this many values takes the memory of the one before, where a whole table would fault in new pages.
+_PIECE = 6_000_000
 # Below this many rows, or this much whole weight, a DOUBLE counts their pairs exactly.
 MOST_COUNTED = 100_000_000
 
@@ -97,30 +101,52 @@ def is_string(sql: str) -> bool:
     return sql.startswith("('")
 
 
-def fetch(table: Table, wanted: Mapping[str, tuple[str, str]], free: int) -> tuple[Arrow, dict[str, str], Workers]:
-    """The columns that are `wanted`, each by its SQL and form, and their SQL types. A LIMIT tells whether they fit,
-    without counting the rows first."""
-    types = dict(zip(wanted, types_of(table, [sql for sql, _ in wanted.values()]), strict=True))
-    selected = {name: _fetch_sql(sql, types[name], form) for name, (sql, form) in wanted.items()}
-    if "HUGEINT" in types.get("weight", "") or any(is_string(sql) for sql, _ in wanted.values()):
-        raise Unsuited
-    _check_plain_order(table, [sql for name, sql in selected.items() if types[name] == "VARCHAR"])
-    _keep_freed_memory()
+class Fetching:
+    """The columns that are `wanted` of a table, each by its SQL and form."""
 
-    settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
-    [(limit, threads)] = table.con.sql(settings).fetchall()
-    most = min(_bytes(limit) // (_BYTES_A_VALUE * (len(selected) - free)), MOST_COUNTED)
-    own = {name: _own_column(table, *pair) for name, pair in wanted.items()}
-    if all(column is not None for column in own.values()):
-        whole = pa.table(own)
-        fetched = pa.Table.from_batches(whole.to_batches(BATCH), whole.schema)
-    elif table.fetched and table.fetched.keys() >= {*selected.values()}:
-        fetched = pa.table({name: table.fetched[sql] for name, sql in selected.items()})
-    else:
-        listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
-        fetched = table.select(listed, f"LIMIT {most}").to_arrow_table(BATCH)
-    if not 0 < len(fetched) < most:
-        raise Unsuited
-    if table.fetched == {}:
-        table.fetched.update(zip(selected.values(), fetched.columns, strict=True))
-    return fetched, types, Workers(threads).for_size(len(fetched) * len(selected) // 2)
+    def __init__(self, table: Table, wanted: Mapping[str, tuple[str, str]]) -> None:
+        #: Their SQL types.
+        self.types = types = dict(zip(wanted, types_of(table, [sql for sql, _ in wanted.values()]), strict=True))
+        selected = {name: _fetch_sql(sql, types[name], form) for name, (sql, form) in wanted.items()}
+        if "HUGEINT" in types.get("weight", "") or any(is_string(sql) for sql, _ in wanted.values()):
+            raise Unsuited
+        _check_plain_order(table, [sql for name, sql in selected.items() if types[name] == "VARCHAR"])
+        _keep_freed_memory()
+        self._table, self._wanted, self._selected = table, wanted, selected
+        self._listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+        settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
+        [(self._limit, threads)] = table.con.sql(settings).fetchall()
+        self.workers = Workers(threads).for_size(LARGE)
+
+    def _at_hand(self) -> Arrow | None:
+        """The columns, if they are a frame's own or another call has fetched them."""
+        table, selected = self._table, self._selected
+        own = {name: _own_column(table, *pair) for name, pair in self._wanted.items()}
+        if all(column is not None for column in own.values()):
+            whole = pa.table(own)
+            return pa.Table.from_batches(whole.to_batches(BATCH), whole.schema)
+        if table.fetched and table.fetched.keys() >= {*selected.values()}:
+            return pa.table({name: table.fetched[sql] for name, sql in selected.items()})
+        return None
+
+    def whole(self, free: int) -> Arrow:
+        """All the rows. A LIMIT tells whether they fit, without counting them first."""
+        most = min(_bytes(self._limit) // (_BYTES_A_VALUE * (len(self._selected) - free)), MOST_COUNTED)
+        if (fetched := self._at_hand()) is None:
+            fetched = self._table.select(self._listed, f"LIMIT {most}").to_arrow_table(BATCH)
+        if not 0 < len(fetched) < most:
+            raise Unsuited
+        if self._table.fetched == {}:
+            self._table.fetched.update(zip(self._selected.values(), fetched.columns, strict=True))
+        return fetched
+
+    def pieces(self) -> Iterator[Arrow]:
+        """The rows, a few batches at a time."""
+        rows = max(min(_PIECE, _bytes(self._limit) // _BYTES_A_VALUE) // len(self._selected), 2048)
+        size, held = min(rows, BATCH), self._at_hand()
+        batches = self._table.select(self._listed).to_arrow_reader(size) if held is None else held.to_batches(size)
+        try:
+            yield from map(pa.Table.from_batches, batched(filter(len, batches), rows // size, strict=False))
+        except OSError as error:
+            # Arrow's stream keeps only the text of DuckDB's error.
+            raise duckdb.InterruptException(error) if str(error).startswith("INTERRUPT") else Unsuited from error

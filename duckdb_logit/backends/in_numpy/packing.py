@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ... import arrow, steps, summaries
-from ...kernels.batches import length
+from ...arrow import Arrow
+from ...kernels.batches import Array, joined, length
 from ...kernels.threads import ALONE, LARGE, Workers
 from ...steps import Step
 from ...summaries import Summary
@@ -39,6 +40,36 @@ def stacked(parts: Sequence[Part]) -> dict[str, Any]:
         values = [part[name] for part in parts]
         columns[name] = np.concatenate(values) if isinstance(value, np.ndarray) else np.repeat(values, sizes)
     return columns
+
+
+class Totals:
+    """Sums over the pieces of a table, for each `group` and each value of the columns `by`."""
+
+    def __init__(self, by: Sequence[str]) -> None:
+        self._by = ["group", *by]
+        #: The groups so far, as `Rows.keys` has them, and the sums in the order of the groups.
+        self.keys: Arrow | None = None
+        self.columns: dict[str, Array] = {}
+
+    def add(self, pieces: Sequence[tuple[Arrow | None, dict[str, Array]]]) -> None:
+        """Each piece's keys, and its sums, in which `group` is a place in those."""
+        own_keys, sums = zip(*[(self.keys, self.columns)] * bool(self.columns), *pieces, strict=True)
+        columns = joined(sums)
+        if own_keys[0] is not None:
+            keys, offsets = pa.concat_arrays(own_keys), np.cumsum([0, *map(len, own_keys[:-1])])
+            groups = columns["group"] + np.repeat(offsets, [len(one["group"]) for one in sums])
+            codes = [arrow.values(field.dictionary_encode("encode").indices) for field in keys.flatten()]
+            _, first, numbers = np.unique(codes, axis=1, return_index=True, return_inverse=True)
+            self.keys = keys.take(arrow.numbers(first, pa.int32()))
+            columns = columns | {"group": numbers.take(groups)}
+        # By their bits, so that NaN equals itself.
+        bits = np.array([columns[name] for name in self._by], float).view(np.int64)
+        order = np.lexsort(bits[::-1])
+        starts = np.flatnonzero(np.diff(bits[:, order], prepend=-1).any(axis=0))
+        self.columns = {
+            name: values[order[starts]] if name in self._by else np.add.reduceat(values[order], starts)
+            for name, values in columns.items()
+        }
 
 
 def packed(rows: Rows, summary: Summary, columns: Mapping[str, Any], **types: str) -> Step:

@@ -3,8 +3,9 @@
 Nothing here raises a user's error. Whatever is wrong or unusual is `Unsuited`, and so left to the entry macros.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,10 +15,10 @@ from ... import arrow
 from ...arrow import Arrow
 from ...calls import Call
 from ...kernels.batches import Array, Batch, Batches, chosen, cut, length
-from ...kernels.threads import Workers
+from ...kernels.threads import ALONE, Workers
 from ...sources.tables import argument_sql, group_columns
 from .. import Unsuited
-from .fetching import BATCH, MOST_COUNTED, WHOLE, fetch, group_type
+from .fetching import BATCH, MOST_COUNTED, WHOLE, Fetching, group_type
 
 _MOST_GROUPS = 65_536
 
@@ -203,15 +204,43 @@ def read(
 ) -> Rows:
     """The call's first table. More than a few groups are taken only if they average `fewest_rows`. `free` columns are
     too small to count toward the memory limit."""
-    by = group_columns(call)
-    keys = {f"g{place}": Column(sql, "code", kept=True) for place, sql in enumerate(by.values())}
-    columns = {**columns, **keys}
+    columns, fetching = _wanted(call, columns)
+    return _rows(call, columns, fetching.types, fetching.whole(free), fetching.workers, fewest_rows, counts_rows)
+
+
+def each_piece[T](call: Call, columns: Mapping[str, Column], kernel: Callable[[Rows], T]) -> Iterator[list[T]]:
+    """A kernel's results on the pieces of a table of any size. Each has its own codes, and a column `group`."""
+    columns, fetching = _wanted(call, columns)
+    first = list(islice(pieces := fetching.pieces(), 2))
+    outer, inner = (fetching.workers, ALONE) if len(first) > 1 else (ALONE, fetching.workers)
+    return outer.rounds(lambda piece: kernel(_rows(call, columns, fetching.types, piece, inner)), chain(first, pieces))
+
+
+def _wanted(call: Call, columns: Mapping[str, Column]) -> tuple[Mapping[str, Column], Fetching]:
+    """The columns with the groups', and how to fetch those, the label and the weight."""
+    by = group_columns(call).values()
+    columns = {**columns, **{f"g{place}": Column(sql, "code", kept=True) for place, sql in enumerate(by)}}
     wanted: dict[str, tuple[str, str]] = {name: (column.sql, column.form) for name, column in columns.items()}
     for name, form in [("label", "label"), ("weight", "number")]:
         if call.expressions.get(name) is not None:
             wanted[name] = argument_sql(call, name), form
-    fetched, types, workers = fetch(call.source, wanted, free)
-    arrays, categories = dict(zip(wanted, fetched.columns, strict=True)), {}
+    fetching = Fetching(call.source, wanted)
+    fetching.types["grp"] = group_type(call)
+    return columns, fetching
+
+
+def _rows(
+    call: Call,
+    columns: Mapping[str, Column],
+    types: dict[str, str],
+    fetched: Arrow,
+    workers: Workers,
+    fewest_rows: int | None = None,
+    counts_rows: bool = False,
+) -> Rows:
+    workers, names = workers.for_size(len(fetched) * fetched.num_columns // 2), list(group_columns(call))
+    keys = [f"g{place}" for place in range(len(names))]
+    arrays, categories = dict(zip(fetched.column_names, fetched.columns, strict=True)), {}
     for name in (name for name, column in columns.items() if column.form == "code"):
         arrays[name], categories[name] = _encoded(arrays[name], workers)
     batches = (pa.table(arrays) if categories else fetched).to_batches(BATCH)
@@ -238,6 +267,5 @@ def read(
     if not rows.groups:
         raise Unsuited
     codes = np.unravel_index(present, tuple(sizes.values()))
-    rows.keys = pa.StructArray.from_arrays([rows.restored(*pair) for pair in zip(keys, codes, strict=True)], list(by))
-    types["grp"] = group_type(call)
+    rows.keys = pa.StructArray.from_arrays([rows.restored(*pair) for pair in zip(keys, codes, strict=True)], names)
     return rows
