@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .batches import Array, Batch, Batches, chosen, classes, cut, joined, length
+from .batches import Array, Batch, Batches, chosen, classes, cut, joined, length, total
 from .dense import Dense
 from .threads import Workers
 
@@ -24,6 +24,12 @@ class _Weighed(NamedTuple):
     weighted: Array
     #: What to multiply that by for the working weight, and for the squared residual times the weight or its square.
     factors: Sequence[Array]
+
+
+def _log_of_product(chances: Array) -> float:
+    """A logarithm costs many products, so one serves 16 chances. None may be under exp(-44)."""
+    whole = len(chances) // 16 * 16
+    return float(np.log(chances[:whole].reshape(16, whole // 16).prod(axis=0)).sum() + np.log(chances[whole:].prod()))
 
 
 class Design:
@@ -135,19 +141,20 @@ class Design:
                 margin = beta[:width] @ x
                 for term in [*map(by_slot.take, levels), *([batch["shift"]] if "shift" in batch else [])]:
                     margin += term
-                side = 2.0 * batch["event"] - 1
+                side = (batch["event"].view(np.int8) * 2 - 1).astype(float)
                 margin *= side
-                odds = np.exp(margin.clip(-700, 700))
-                miss = 1 / (1 + odds)
-                chance = odds * miss
-                logs = np.log(chance)
-                if margin.min(initial=0) < -700:
-                    logs += np.minimum(margin + 700, 0)
-                weighted = miss
-                if "weight" in batch:
-                    logs *= batch["weight"]
-                    weighted = miss * batch["weight"]
-            yield _Weighed(x, levels, float(logs.sum()), weighted * side, weighted, (chance, miss, weighted))
+                lowest = margin.min()
+                chance = np.exp(margin if lowest >= -700 and margin.max() <= 700 else margin.clip(-700, 700))
+                miss = chance + 1
+                np.reciprocal(miss, out=miss)
+                chance *= miss
+                weighted = miss * batch["weight"] if "weight" in batch else miss
+                if lowest > -40 and "weight" not in batch:
+                    log_likelihood = _log_of_product(chance)
+                else:
+                    log_likelihood = total(batch, np.log(chance) + (lowest < -700 and np.minimum(margin + 700, 0)))
+                side *= weighted
+            yield _Weighed(x, levels, log_likelihood, side, weighted, (chance, miss, weighted))
 
     def _sums(
         self, batches: Batches, beta: Array, centres: Array, slots: Mapping[str, Array], power: int | None
