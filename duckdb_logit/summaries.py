@@ -122,7 +122,8 @@ PROFILES = {"id": "INTEGER", "slot": "INTEGER"} | dict.fromkeys(["lower", "upper
 #: One row for each pre-bin of a feature, by its `place` in the list, with no `grp`. `code` is 0 for a run of `n_values`
 #: numbers from `lowest` to `highest`, 1, 2, ... for a special code, -1 for a `level`, -2 for what is neither a number
 #: nor a level, and NULL for the missing values. Over 1,000 levels are one row. Place 0 has the rows that were left out,
-#: as `n_values`.
+#: as `n_values`. Elsewhere that counts the different values, though of over 50,000 numbers that are no identifier it
+#: need only tell one from several.
 PREBINS = (
     {"place": "INTEGER", "code": "INTEGER", "level": "VARCHAR", "lowest": "DOUBLE", "highest": "DOUBLE"}
     | {"events": "{count}", "non_events": "{count}", "fractional": "BOOLEAN"}

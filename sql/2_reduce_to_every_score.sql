@@ -82,7 +82,7 @@ CREATE OR REPLACE MACRO _logit_cumulative_by_cell(blocks) AS TABLE
 
 -- A group with more blocks than this is large.
 CREATE OR REPLACE MACRO _logit_most_blocks() AS
-4000000;
+1000000;
 
 CREATE OR REPLACE MACRO _logit_every_score(source) AS TABLE
     WITH route AS MATERIALIZED (

@@ -4,45 +4,8 @@
 CREATE OR REPLACE MACRO _logit_most_prebins(n_values) AS
 CASE WHEN n_values <= 10000 THEN 10000 WHEN n_values <= 50000 THEN 2000 ELSE 500 END;
 
--- A value to bin is a number or a level. A number of NaN stands for a value that is neither, such as a date.
-CREATE OR REPLACE MACRO _logit_as_number(x, levelled) AS
-CASE
-    WHEN levelled OR _logit_is_categorical(x) OR _logit_is_missing(x) THEN NULL
-    WHEN _logit_is_numeric(x) THEN x::DOUBLE + 0e0
-    ELSE 'NaN'::DOUBLE
-END;
-
-CREATE OR REPLACE MACRO _logit_as_level(x, levelled) AS
-CASE WHEN (levelled OR _logit_is_categorical(x)) AND NOT _logit_is_missing(x) THEN encode(_logit_value_text(x)) END;
-
--- The sums of each `place`, `number` and `level`, from scored rows whose `extra` holds the features. Those come after
--- `skipped` others.
-CREATE OR REPLACE MACRO _logit_value_sums(source, features, levelled, skipped) AS TABLE
-    SELECT
-        place,
-        number,
-        level,
-        _logit_sum(weight * event::TINYINT) AS events,
-        _logit_sum(weight * (NOT event)::TINYINT) AS non_events,
-        count(*) FILTER (event) AS event_rows,
-        count(*) FILTER (NOT event) AS non_event_rows,
-        _logit_fractional(weight) AS fractional
-    FROM
-        query(replace(
-            concat(
-                'SELECT event, weight, unnest(range(1, ', len(features) + 1, ')) + ', skipped, ' AS place, unnest([',
-                _logit_each(features, '_logit_as_number(extra.{1}, _logit_levelled[{0}])', ', '),
-                ']) AS number, unnest([',
-                _logit_each(features, '_logit_as_level(extra.{1}, _logit_levelled[{0}])', ', '), ']) AS level FROM ',
-                source, ' WHERE score IS NOT NULL'
-            ),
-            '_logit_levelled',
-            list_transform(features, lambda name: _logit_place_of(levelled::VARCHAR[], name) IS NOT NULL)::VARCHAR
-        ))
-    GROUP BY place, number, level;
-
 -- A value goes to the pre-bin of its middle rank, so that one with many rows stands alone, and the weights' scale does
--- not matter. Of over 1,000 levels only the number is kept.
+-- not matter. Of over 1,000 levels only the number is kept, and of `many` numbers only that there are plenty.
 CREATE OR REPLACE MACRO _logit_prebins(source, rules, features, levelled, skipped := 0) AS TABLE
     WITH _logit_twinned AS (
         SELECT
@@ -54,23 +17,19 @@ CREATE OR REPLACE MACRO _logit_prebins(source, rules, features, levelled, skippe
         FROM query_table(rules)
     ),
 
+    _logit_values AS NOT MATERIALIZED (SELECT * FROM _logit_feature_values(source, features, levelled, skipped)),
+
     coded AS (
         SELECT
-            v.*,
-            CASE
-                WHEN level IS NOT NULL THEN -1
-                WHEN isnan(number) THEN -2
-                WHEN
-                    number IS NOT NULL
-                    THEN coalesce(list_position(codes, number), list_position(code_twins, number), 0)
-            END AS code,
+            v.* EXCLUDE (cell),
+            _logit_value_code(level, number, codes, code_twins) AS code,
             CASE
                 WHEN
                     edges IS NOT NULL
                     THEN coalesce(list_position(twins, number) + 1, _logit_interval_of(number, edges))
             END AS given,
             coalesce(floor(64 * asinh(number)), 0) AS cell
-        FROM _logit_value_sums(source, features, levelled, skipped) AS v
+        FROM _logit_stretches('_logit_values', '_logit_twinned') AS v
         INNER JOIN _logit_few('_logit_twinned') USING (place)
     ),
 
@@ -80,7 +39,7 @@ CREATE OR REPLACE MACRO _logit_prebins(source, rules, features, levelled, skippe
             place, code, cell, sum(copies) OVER whole AS n_values, sum(size) OVER whole AS total,
             sum(size) OVER (PARTITION BY place, code ORDER BY cell ASC) - size AS below
         FROM (
-            SELECT place, code, cell, count(*) AS copies, sum(events + non_events)::DOUBLE AS size
+            SELECT place, code, cell, sum(if(many, 1e6, 1)) AS copies, sum(events + non_events)::DOUBLE AS size
             FROM coded
             GROUP BY place, code, cell
         )
@@ -111,8 +70,8 @@ CREATE OR REPLACE MACRO _logit_prebins(source, rules, features, levelled, skippe
         code::INTEGER AS code,
         decode(level) AS level,
         min(number) AS lowest,
-        max(number) AS highest,
-        count(*) AS n_values,
+        max(highest) AS highest,
+        count(*) + count(*) FILTER (number < highest) AS n_values,
         _logit_sum(events) AS events,
         _logit_sum(non_events) AS non_events,
         sum(event_rows)::BIGINT AS event_rows,

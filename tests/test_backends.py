@@ -344,3 +344,33 @@ def test_tallied_grades_equal_the_sql_with_groups_and_gaps(con, name, arguments,
     wanted = rows(con, f"FROM logit_{name}('t', {', '.join(map(str, arguments))}, by := g)")
     monkeypatch.setattr(calling, "LOCAL", [InNumPy])
     check(dicts(getattr(dl, name)("t", *arguments, by="g", con=con)), wanted)
+
+
+@pytest.mark.parametrize("source", ["table", "frame"])
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "weight_type": "sampling"}, {"by": "shop", "weight": "w"}])
+def test_drift_adds_up_pieces_that_differ_in_their_groups_and_levels(registered, monkeypatch, source, options):
+    random, row = np.random.default_rng(3), np.arange(70_000)
+    columns = {
+        "x": pa.array(random.normal(row / 1e5), mask=row % 11 == 0),
+        "few": random.integers(0, 4, len(row)),
+        "kind": pa.array((random.integers(0, 3, len(row)) + row // 20_000).astype(str), mask=row % 17 == 0),
+        "month": pa.array(200 - row // 9000, mask=row > 60_000),
+        "shop": np.where(row % 5000 < 9, "rare", np.where(row < 30_000, "b", "a")),
+        "w": pa.array(np.where(row > 50_000, 1.5, 2), mask=row % 13 == 0),
+    }
+    frame = pa.table(columns)
+    registered.execute("CREATE OR REPLACE TEMP TABLE t AS FROM frame")
+    monkeypatch.setattr(fetching, "_PIECE", 1)
+    given = options | {"period": "month", "special": [3], "con": registered}
+    agree(monkeypatch, dl.drift, frame[:25_000], "t" if source == "table" else frame, ["x", "few", "kind"], **given)
+
+
+def test_drift_reads_a_table_past_the_memory_limit_and_reports_its_errors(monkeypatch):
+    con = dl.connect(config={"memory_limit": "64MB"})
+    con.execute("""CREATE VIEW t AS SELECT range % 10 AS x FROM range(3000000); CREATE TABLE base AS FROM t LIMIT 1000;
+        CREATE VIEW broken AS SELECT if(range > 2e6, error('no such value'), range % 10) AS x FROM range(3000000)""")
+    check(
+        dicts(on(InNumPy, monkeypatch, dl.drift, "base", "t", ["x"], con=con)), [{"psi": 0.0, "n_current": 3_000_000}]
+    )
+    with pytest.raises(duckdb.InvalidInputException, match="no such value"):
+        dl.drift("base", "broken", ["x"], con=con)

@@ -16,6 +16,7 @@ from duckdb_logit import calling
 from duckdb_logit.backends.in_duckdb import InDuckDB
 from duckdb_logit.backends.in_numpy import InNumPy
 from duckdb_logit.quoting import literal
+from duckdb_logit.search import binning as search
 from duckdb_logit.search.edges import shortest_between
 from duckdb_logit.search.segments import Segments
 
@@ -253,3 +254,44 @@ def test_many_values_get_the_same_prebins_every_way(binning, size):
     wanted = dicts(dl.binning(d.assign(w=d.w / 3), "y", ["z"], weight="w", weight_type="sampling"))
     found = binning(d, ["z"], weight="w", weight_type="sampling")
     check(found, [{name: row[name] for name in ("lower", "upper", "woe")} for row in wanted])
+
+
+def many_values(shape, size=260_000):
+    random = np.random.default_rng(len(shape))
+    z = random.normal(size=size)
+    return {
+        "normal": z,
+        "a heap and gaps": np.select([z > 1.5, z < -1.8], [0.2501, np.nan], z),
+        "narrow": 1e9 + z,
+        "huge": np.where(z > 2, np.inf, np.exp(z * 3) * 1e268),
+        "a code apart": np.where(z > 1.5, -999, z),
+        "a code among them": np.where(z > 1.5, 0.7, z),
+        "identifier": random.permutation(size) * 2.0,
+    }[shape]
+
+
+@pytest.mark.parametrize(
+    "shape", ["normal", "a heap and gaps", "narrow", "huge", "a code apart", "a code among them", "identifier"]
+)
+def test_very_many_values_are_cut_at_their_middle_ranks(binning, monkeypatch, shape):
+    random, x, seen = np.random.default_rng(1), many_values(shape), []
+    d = pd.DataFrame({"x": x, "y": random.integers(0, 2, len(x)), "w": random.integers(1, 4, len(x))})
+    # A whole weight repeats its row.
+    d, real = d.assign(w=1) if shape == "identifier" else d, search._Feature
+    monkeypatch.setattr(search, "_Feature", lambda rule, found, limits: seen.extend(found) or real(rule, found, limits))
+    found = binning(d, ["x"], weight="w", special=[-999, 0.7])
+    assert ("identifier" in (found[0]["note"] or "")) == (shape == "identifier")
+
+    values = d[~d.x.isin([-999, 0.7])].assign(events=d.y * d.w).groupby("x")[["w", "events"]].sum().reset_index()
+    keys = 250 * (2 * values.w.cumsum() - values.w) // values.w.sum()
+    wanted = values.groupby(keys).agg(lowest=("x", "min"), highest=("x", "max"), events=("events", "sum"))
+    ordinary = sorted((row for row in seen if row["code"] == 0), key=lambda row: row["lowest"])
+    check(ordinary, wanted.to_dict("records"), rel=0, abs=0)
+    assert [row["n_values"] == 1 for row in ordinary] == list(wanted.lowest == wanted.highest)
+
+
+def test_given_edges_cut_very_many_values_exactly(binning):
+    x, edges = many_values("normal"), [-0.3, 0.7, 1.00001]
+    x[:50], x[50:80] = np.float32(0.7), 0.69999999
+    found = binning(pd.DataFrame({"x": x, "y": np.arange(len(x)) % 2}), ["x"], edges=edges)
+    assert [row["n"] for row in found] == list(np.histogram(x, [-99, *edges, 99])[0] + [0, -50, 50, 0])

@@ -29,6 +29,8 @@ def _middle_starts(through: Array) -> Array:
 
 def of_ordinary(rows: Batch, edges: Mapping[float, float] | None) -> dict[str, Array]:
     """Of a `score` with no gaps. Given `edges` replace the rule; each comes with its twin."""
+    for edge, twin in (edges or {}).items():
+        rows = rows | {"score": np.where(rows["score"] == twin, edge, rows["score"])} if twin < edge else rows
     if weighted := "weight" in rows:
         rows = chosen(rows, rows["score"].argsort())
     values = rows["score"] if weighted else np.sort(rows["score"])
@@ -36,9 +38,7 @@ def of_ordinary(rows: Batch, edges: Mapping[float, float] | None) -> dict[str, A
     if edges is None:
         starts = _middle_starts(rows["weight"].cumsum()[ends] if weighted else ends + 1)
     else:
-        distinct = values[ends]
-        cuts = [np.searchsorted(distinct, edge) - (twin < edge and twin in distinct) for edge, twin in edges.items()]
-        starts = np.setdiff1d([0, *map(int, cuts)], [len(ends)])
+        starts = np.setdiff1d([0, *np.searchsorted(values[ends], list(edges))], [len(ends)])
     firsts = np.where(starts, ends[starts - 1] + 1, 0)
     bounds = np.append(firsts, len(values))
     found = {"lowest": values[firsts] + 0.0, "highest": values[bounds[1:] - 1] + 0.0}
