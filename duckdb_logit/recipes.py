@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from . import searching, steps
 from .backends import Backend, Formula, Shared, names_sql
-from .backends.in_duckdb import home_of
 from .calls import Options
 from .quoting import column, identifier, literal
 from .sources.tables import shared_groups
@@ -61,7 +60,9 @@ def _wanted(shared: Sequence[str]) -> str:
 
 
 def _stored_bins(backend: Backend, features: Sequence[str]) -> Step:
-    given = Step([f"FROM {backend.call.tables['binning'].sql}"], home_of(backend.call))
+    """A binning is small, and its cells are read as text."""
+    table = backend.call.tables["binning"]
+    given = steps.given(table.select("COLUMNS(*)::VARCHAR").to_arrow_table(), dict.fromkeys(table.columns, "VARCHAR"))
     return macro("_logit_stored_bins", backend.caller, given, names_sql(features))
 
 

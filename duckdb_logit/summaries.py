@@ -89,6 +89,14 @@ SCREENED_GROUPS = _CLASSES | {"base": "INTEGER"}
 #: of text has its unweighted rows, and the number of values in it.
 FEATURE_BLOCKS = VALUE_BLOCKS | {"score": "DOUBLE", "levels": "INTEGER"}
 
+#: Sums in each group at a feature's `place` and a stored bin's `slot`, which may be spread over several rows. Slot 1 is
+#: for values with no bin, and has the `level` of each that is not missing. The squares are read only under sampling.
+SLOT_SUMS = (
+    {"place": "BIGINT", "slot": "BIGINT", "level": "VARCHAR", "events": "{count}", "non_events": "{count}"}
+    | dict.fromkeys(_of_each_class("rows"), "BIGINT")
+    | {"event_squares": "DOUBLE", "fractional": "BOOLEAN"}
+)
+
 #: One row a group of a model: its usable rows, whether any has an offset, how many lack each optional feature, and the
 #: range and mean of each numeric one. A backend may add columns, which come back to it in each point's model.
 EXTENTS = (

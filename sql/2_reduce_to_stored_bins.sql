@@ -1,6 +1,43 @@
 -- Counts a table's rows in the bins of a stored binning.
 
--- The sums of each group in each stored bin. What has no bin gets a new one: 0 if it is missing.
+-- The sums of each group in each stored bin, from slot sums and the groups' `n_excluded`. What has no bin gets a new
+-- one: 0 if it is missing.
+CREATE OR REPLACE MACRO _logit_summed_bins(sums, groups, bins) AS TABLE
+    WITH every_bin AS (
+        SELECT place, feature, bin, lower, upper, levels, slot, false AS unseen FROM query_table(bins)
+        UNION ALL BY NAME
+        SELECT
+            place,
+            feature,
+            if(level IS NULL, 0, greatest(last, 0) + 1) AS bin,
+            list_sort(list(DISTINCT level) FILTER (level IS NOT NULL), 'ASC')::VARCHAR[] AS levels,
+            1 AS slot,
+            true AS unseen
+        FROM (SELECT place, level FROM query_table(sums) WHERE slot = 1)
+        INNER JOIN (
+            SELECT place, first(feature) AS feature, max(bin) AS last FROM query_table(bins) GROUP BY place
+        ) USING (place)
+        GROUP BY ALL
+    )
+
+    SELECT
+        g.grp,
+        b.* EXCLUDE (slot, unseen),
+        _logit_sum(COLUMNS(['events', 'non_events', 'event_rows', 'non_event_rows'])),
+        sum(s.event_squares) AS event_squares,
+        bool_or(s.fractional) AS fractional,
+        _logit_notes(
+            CASE WHEN b.unseen THEN 'the binning had no such bin' END, _logit_excluded_note(g.n_excluded)
+        ) AS note
+    FROM (SELECT grp, n_excluded FROM query_table(groups)) AS g
+    CROSS JOIN every_bin AS b
+    LEFT JOIN query_table(sums) AS s
+        ON
+            g.grp IS NOT DISTINCT FROM s.grp AND b.place = s.place AND b.slot = s.slot
+            AND (b.slot > 1 OR (b.bin = 0) = (s.level IS NULL))
+    GROUP BY ALL;
+
+-- The same from scored rows whose `extra` holds the features.
 CREATE OR REPLACE MACRO _logit_bin_counts(caller, source, bins, features) AS TABLE
     WITH _logit_numbered_bins AS (
         SELECT *, slot AS amount, 1 AS neutral, 0 AS risk, NULL AS reason FROM query_table(bins)
@@ -16,12 +53,12 @@ CREATE OR REPLACE MACRO _logit_bin_counts(caller, source, bins, features) AS TAB
         SELECT row(grp, event, weight, score IS NOT NULL) AS _logit_entry, unnest(extra) FROM query_table(source)
     ),
 
-    sums AS MATERIALIZED (
+    _logit_slot_sums AS MATERIALIZED (
         SELECT
             grp,
             place,
             slot,
-            level,
+            decode(level) AS level,
             _logit_sum(weight * event::TINYINT) AS events,
             _logit_sum(weight * (NOT event)::TINYINT) AS non_events,
             count(*) FILTER (event) AS event_rows,
@@ -46,41 +83,11 @@ CREATE OR REPLACE MACRO _logit_bin_counts(caller, source, bins, features) AS TAB
         GROUP BY grp, place, slot, level
     ),
 
-    every_bin AS (
-        SELECT place, feature, bin, lower, upper, levels, slot, false AS unseen FROM query_table(bins)
-        UNION ALL BY NAME
-        SELECT
-            place,
-            feature,
-            if(level IS NULL, 0, greatest(last, 0) + 1) AS bin,
-            list_sort(list(DISTINCT level) FILTER (level IS NOT NULL), 'ASC')::VARCHAR[] AS levels,
-            1 AS slot,
-            true AS unseen
-        FROM (SELECT place, decode(level) AS level FROM sums WHERE slot = 1)
-        INNER JOIN (
-            SELECT place, first(feature) AS feature, max(bin) AS last FROM query_table(bins) GROUP BY place
-        ) USING (place)
-        GROUP BY ALL
-    )
-
-    SELECT
-        g.grp,
-        b.* EXCLUDE (slot, unseen),
-        _logit_sum(COLUMNS(['events', 'non_events', 'event_rows', 'non_event_rows'])),
-        sum(s.event_squares) AS event_squares,
-        bool_or(s.fractional) AS fractional,
-        _logit_notes(
-            CASE WHEN b.unseen THEN 'the binning had no such bin' END, _logit_excluded_note(g.n_excluded)
-        ) AS note
-    FROM (
+    _logit_left_out AS (
         SELECT grp, count(*) FILTER (score IS NULL) AS n_excluded
         FROM query_table(source)
         GROUP BY ROLLUP(grp)
         HAVING grouping(grp) = _logit_ungrouped(grp)::INTEGER
-    ) AS g
-    CROSS JOIN every_bin AS b
-    LEFT JOIN sums AS s
-        ON
-            g.grp IS NOT DISTINCT FROM s.grp AND b.place = s.place AND b.slot = s.slot
-            AND (b.slot > 1 OR (b.bin = 0) = (s.level IS NULL))
-    GROUP BY ALL;
+    )
+
+    SELECT * FROM _logit_summed_bins('_logit_slot_sums', '_logit_left_out', bins);

@@ -374,3 +374,30 @@ def test_drift_reads_a_table_past_the_memory_limit_and_reports_its_errors(monkey
     )
     with pytest.raises(duckdb.InvalidInputException, match="no such value"):
         dl.drift("base", "broken", ["x"], con=con)
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "weight_type": "sampling"}, {"by": "shop", "weight": "w"}])
+def test_stored_bins_are_counted_as_in_sql(registered, monkeypatch, options):
+    random, row = np.random.default_rng(4), np.arange(9000)
+    near = [0.7, float(np.float32(0.7)), 0.69999999, -999.9, float(np.float32(-999.9)), np.inf, -np.inf, np.nan, 2]
+    x = np.where(row % 3, random.normal(size=len(row)), random.choice(near, len(row)))
+    columns = {
+        "y": pa.array(random.integers(0, 2, len(row)), mask=row % 19 == 0),
+        "x": pa.array(x, mask=row % 11 == 0),
+        "single": x.astype(np.float32),
+        "kind": pa.array((random.integers(0, 3, len(row)) + row // 3000).astype(str), mask=row % 17 == 0),
+        "few": pa.array(random.integers(0, 3, len(row)), mask=row % 7 == 0),
+        "shop": np.where(row < 5000, "b", "a"),
+        "w": pa.array(np.where(row > 7000, 1.5, row % 3), mask=row % 13 == 0),
+    }
+    frame = pa.table(columns)  # noqa: F841
+    registered.execute("""CREATE OR REPLACE TEMP TABLE t AS FROM frame;
+        CREATE OR REPLACE TEMP TABLE bins (feature, bin, lower, upper, levels) AS
+        SELECT unnest(['x', 'single']), *, NULL::VARCHAR[]
+        FROM (VALUES (3, NULL, 0.7), (1, 0.7, 2), (2, 2, NULL), (-1, -999.9, NULL))
+        UNION ALL VALUES ('x', 0, NULL, NULL, NULL), ('kind', 1, NULL, NULL, ['0', '2']),
+            ('kind', -1, NULL, NULL, ['1']), ('few', 1, NULL, NULL, ['0']), ('few', 2, NULL, NULL, ['1', '2'])""")
+    monkeypatch.setattr(fetching, "_PIECE", 1)
+    features, given = ["kind", "x", "few", "single"], options | {"con": registered}
+    agree(monkeypatch, dl.recount, "t", "y", "bins", features, **given)
+    agree(monkeypatch, dl.drift, "t", "t", features, binning="bins", period="y", **given)

@@ -18,7 +18,7 @@ from ...sources.tables import argument_sql
 from ...steps import Step
 from ...summaries import Summary
 from .. import Backend, Design, Formula, Shared, Unsuited
-from . import best, binning, models, prebins, tallies
+from . import best, binning, models, prebins, stored_bins, tallies
 from .drift import Drifting
 from .fetching import EXACT, TEMPORAL, TEXT, group_type, types_of
 from .packing import each_group, packed, stacked
@@ -209,7 +209,8 @@ class InNumPy(Backend):
 
     def shared_blocks(self, shared: Shared, bins: int | Step) -> tuple[Step, Step]:
         if shared.binning:
-            raise Unsuited
+            groups, counts = stored_bins.summaries_of(self.call, shared.binning, shared.features)
+            return groups, steps.macro("_logit_bins_as_blocks", counts, groups)
         drifting = Drifting(self.call, shared.features, shared.other.types, shared.special)
         return drifting.beside(bins) if isinstance(bins, Step) else drifting.to_bin(bins)
 
@@ -253,6 +254,9 @@ class InNumPy(Backend):
 
     def prebins(self, rules: Step, listed: Sequence[Mapping[str, Any]], levelled: Sequence[str]) -> Step:
         return prebins.summary(self.call, listed, levelled)
+
+    def bin_counts(self, bins: Step, features: Sequence[str]) -> Step:
+        return stored_bins.summaries_of(self.call, bins, features)[1]
 
     def design(self, formula: Formula) -> Design:
         keys = {name: f"x{i}" for i, name in enumerate(formula.numeric)}

@@ -14,19 +14,20 @@ import numpy as np
 
 from ... import steps, summaries
 from ...calls import Call
-from ...kernels import cuts
-from ...kernels.batches import Array, Batch, added, chosen
+from ...kernels.batches import Array
 from ...kernels.threads import ALONE
 from ...quoting import identifier
 from ...steps import Step
 from .. import Unsuited
 from . import binning
+from .counting import MOST_CELLS, Places, counted
 from .fetching import EXACT, TEXT
-from .packing import Part, Totals, packed, stacked
-from .reading import Column, Rows, each_piece, read
+from .packing import Part, base, packed, screened_groups, stacked
+from .reading import Column, Rows, read
 
 _AT_ONCE = 10
-_MOST_BLOCKS = 1_000_000
+# The code of a stretch so near a lone value of the reference as to agree with it.
+_DOUBTFUL = -2
 _BLOCKS = {"grp": "INTEGER", **summaries.VALUE_BLOCKS, "score": "DOUBLE"}
 
 
@@ -36,16 +37,6 @@ class _Feature(NamedTuple):
     name: str
     column: Column
     special: Sequence[float]
-
-
-class _Stretches(NamedTuple):
-    """The places at which a feature's values are counted."""
-
-    scores: Array
-    codes: Array
-    #: Whether a place is so near a lone value of the reference as to agree with it.
-    doubtful: Array
-    edges: Array
 
 
 def _feature(place: int, name: str, kind: str, other: str, special: Sequence[Any] | None) -> _Feature:
@@ -62,9 +53,9 @@ def _feature(place: int, name: str, kind: str, other: str, special: Sequence[Any
     return _Feature(place, key, Column(sql, "number", kept=True), binning.special_values(special, kind))
 
 
-def _hashes(rows: Rows, name: str) -> Array:
-    """A number for each code of a category, and NaN for that of the missing values."""
-    digests = (hashlib.blake2b(text.encode(), digest_size=6).digest() for text in rows.categories[name].to_pylist())
+def _hashes(texts: Sequence[str]) -> Array:
+    """A number for each category, and NaN for the missing values."""
+    digests = (hashlib.blake2b(text.encode(), digest_size=6).digest() for text in texts)
     return np.array([*map(int.from_bytes, digests), np.nan], float)
 
 
@@ -75,21 +66,13 @@ class Drifting:
         self._call, types = call, call.source.types
         self._features = [_feature(place, x, types[x], others[x], special) for place, x in enumerate(features, 1)]
 
-    def _summaries(self, rows: Rows, columns: dict[str, Array], n_excluded: Sequence[int]) -> tuple[Step, Step]:
+    def _summaries(self, rows: Rows, columns: dict[str, Array], n_excluded: Array) -> tuple[Step, Step]:
         """The groups and the blocks. Each block has its `group`, and the `place` of its feature."""
-        count, first, groups = len(self._features), int(rows.keys is not None), np.arange(len(n_excluded))
-        if len(columns["group"]) > _MOST_BLOCKS:
+        if len(columns["group"]) > MOST_CELLS:
             raise Unsuited
-        columns["grp"] = (columns["group"] + first) * count + columns["place"]
-        own = columns["place"] == 1
-        totals = {
-            "part": groups,
-            "events": np.bincount(columns["group"][own].astype(int), columns["events"][own], len(groups)),
-            "non_events": np.zeros(len(groups)),
-            "n_excluded": n_excluded,
-            "base": (groups + first) * count,
-        }
-        return packed(rows, summaries.SCREENED_GROUPS, totals), packed(replace(rows, keys=None), _BLOCKS, columns)
+        columns["grp"] = base(rows, columns["group"], len(self._features)) + columns["place"]
+        groups = screened_groups(rows, columns, n_excluded, len(self._features))
+        return groups, packed(replace(rows, keys=None), _BLOCKS, columns)
 
     def to_bin(self, bins: int) -> tuple[Step, Step]:
         found = list[Part]()
@@ -97,31 +80,23 @@ class Drifting:
         for some in batched(self._features, len(self._features) if self._call.groups else _AT_ONCE, strict=False):
             rows = read(self._call, {one.name: one.column for one in some}, 2000)
             found += _to_bin(rows, some, bins)
-        return self._summaries(rows, stacked(found), [group.n_excluded for group in rows.groups])
+        return self._summaries(rows, stacked(found), np.array([group.n_excluded for group in rows.groups]))
 
     def beside(self, bins: Step) -> tuple[Step, Step]:
         by_place = defaultdict(list)
         for row in steps.records(bins, ["grp", "bin", "lowest", "highest", "upper", "per_value"]):
             if row["bin"] > 0:
                 by_place[(row["grp"] - 1) % len(self._features) + 1].append(row)
-        numbers = (one for one in self._features if one.column.form != "code")
-        between = {one.place: _of_numbers(by_place[one.place], one.special) for one in numbers}
-
-        def sums(rows: Rows) -> tuple[Rows, dict[str, Array]]:
-            return replace(rows, groups=[]), stacked([_of_groups(rows), *_beside(rows, self._features, between)])
-
-        totals = Totals(["place", "code", "score"])
-        for pieces in each_piece(self._call, {one.name: one.column for one in self._features}, sums):
-            totals.add([(rows.keys, columns) for rows, columns in pieces])
-            if len(totals.columns["group"]) > _MOST_BLOCKS:
-                raise Unsuited
-        if not totals.columns:
+        placings = [
+            _of_categories if one.column.form == "code" else _of_numbers(by_place[one.place], one.special)
+            for one in self._features
+        ]
+        rows, cells, n_excluded = counted(self._call, [one.column for one in self._features], placings)
+        if (cells["code"] == _DOUBTFUL).any():
             raise Unsuited
-        of_groups = chosen(totals.columns, np.flatnonzero(totals.columns["place"] == 0))
-        found = chosen(totals.columns, np.flatnonzero(totals.columns["place"]))
-        found |= dict.fromkeys(["non_events", "non_event_squares", "n_excluded"], np.zeros(len(found["group"])))
-        found |= {"event_rows": found["n_rows"], "fractional": of_groups["events"][found["group"]] > 0}
-        return self._summaries(replace(pieces[0][0], keys=totals.keys), found, of_groups["n_rows"].tolist())
+        cells |= dict.fromkeys(["non_events", "non_event_squares", "n_excluded"], np.zeros(len(cells["group"])))
+        cells |= {"events": cells["weight"], "event_squares": cells["squares"], "event_rows": cells["n_rows"]}
+        return self._summaries(rows, cells, n_excluded)
 
 
 def _to_bin(rows: Rows, features: Sequence[_Feature], bins: int) -> list[Part]:
@@ -135,13 +110,13 @@ def _to_bin(rows: Rows, features: Sequence[_Feature], bins: int) -> list[Part]:
         scores = known[np.nan_to_num(found["score"], nan=len(known) - 1).astype(int)]
         return {**found, "score": scores, "group": group, "place": place}
 
-    hashes = {one.name: _hashes(rows, one.name) for one in features if one.name in rows.categories}
+    hashes = {one.name: _hashes(rows.categories[one.name].to_pylist()) for one in features if one.column.form == "code"}
     items = list(product(range(len(rows.groups)), features))
     outer, inner = (rows.workers, ALONE) if len(items) >= rows.workers.count else (ALONE, rows.workers)
     return outer.map(part, items)
 
 
-def _of_numbers(bins: Sequence[Mapping[str, Any]], special: Sequence[float]) -> _Stretches:
+def _of_numbers(bins: Sequence[Mapping[str, Any]], special: Sequence[float]) -> Places:
     """The line is cut where each bin starts, where each range ends, and around each lone value."""
     if len(bins) > 2000:
         raise Unsuited
@@ -152,53 +127,9 @@ def _of_numbers(bins: Sequence[Mapping[str, Any]], special: Sequence[float]) -> 
     ends = np.nextafter(tops[tops < np.inf], np.inf)
     edges = np.unique(np.concatenate([[row["lowest"] for row in bins], ends, near.ravel()]))
     doubtful = ((edges[:, None] >= near[0]) & (edges[:, None] < near[1]) & (edges[:, None] != alone)).any(axis=1)
-    return _Stretches(
-        np.array([np.nextafter(edges.min(initial=np.inf), -np.inf), *edges, np.nan, *special]),
-        np.append(np.zeros(len(edges) + 2), np.arange(1, len(special) + 1)),
-        np.pad(doubtful, (1, 1 + len(special))),
-        edges,
-    )
+    scores = np.array([np.nextafter(edges.min(initial=np.inf), -np.inf), *edges, np.nan, *special])
+    return Places(scores, np.array([0, *(_DOUBTFUL * doubtful), 0, *range(1, len(special) + 1)]), edges, special)
 
 
-def _of_categories(hashes: Array) -> _Stretches:
-    return _Stretches(hashes, np.full(len(hashes), -1), np.zeros(len(hashes), bool), np.empty(0))
-
-
-def _of_groups(rows: Rows) -> Part:
-    """At place 0, each group's rows that are left out as `n_rows`, and its fractional weights as `events`."""
-    groups = len(rows.groups)
-    fractional = np.zeros(groups)
-    for batch in [] if rows.whole_weights else rows.groups[0].batches:
-        fractional[batch["group"][batch["weight"] % 1 > 0]] = 1
-    found = dict.fromkeys(["code", "score", "event_squares"], np.zeros(groups)) | {"events": fractional}
-    return found | {"group": np.arange(groups), "place": 0, "n_rows": np.array([g.n_excluded for g in rows.groups])}
-
-
-def _beside(rows: Rows, features: Sequence[_Feature], between: Mapping[int, _Stretches]) -> list[Part]:
-    every = [
-        between[one.place] if one.place in between else _of_categories(_hashes(rows, one.name)) for one in features
-    ]
-    groups, sizes = len(rows.groups), [len(one.scores) for one in every]
-    if groups * max(sizes) > _MOST_BLOCKS:
-        raise Unsuited
-
-    def count(batch: Batch) -> list[Array]:
-        placed = (
-            cuts.places(batch[name], between[place].edges, special) if place in between else batch[name]
-            for place, name, _, special in features
-        )
-        return list(cuts.counted(batch, placed, sizes, groups, rows.sampling))
-
-    def part(feature: _Feature, stretches: _Stretches, *counts: Array) -> Part:
-        group, at = np.nonzero((sums := added(counts))[0])
-        if stretches.doubtful[at].any():
-            raise Unsuited
-        found = dict(zip(["n_rows", "events", "event_squares"], sums[:, group, at], strict=True))
-        return found | {
-            "score": stretches.scores[at],
-            "code": stretches.codes[at],
-            "group": group,
-            "place": feature.place,
-        }
-
-    return list(map(part, features, every, *rows.workers.map(count, rows.groups[0].batches), strict=True))
+def _of_categories(texts: list[str]) -> Places:
+    return Places(_hashes(texts), np.full(len(texts) + 1, -1))

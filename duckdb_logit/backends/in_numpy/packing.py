@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ... import arrow, steps, summaries
-from ...arrow import Arrow
-from ...kernels.batches import Array, joined, length
+from ...kernels.batches import Array, length
 from ...kernels.threads import ALONE, LARGE, Workers
 from ...steps import Step
 from ...summaries import Summary
@@ -42,36 +41,6 @@ def stacked(parts: Sequence[Part]) -> dict[str, Any]:
     return columns
 
 
-class Totals:
-    """Sums over the pieces of a table, for each `group` and each value of the columns `by`."""
-
-    def __init__(self, by: Sequence[str]) -> None:
-        self._by = ["group", *by]
-        #: The groups so far, as `Rows.keys` has them, and the sums in the order of the groups.
-        self.keys: Arrow | None = None
-        self.columns: dict[str, Array] = {}
-
-    def add(self, pieces: Sequence[tuple[Arrow | None, dict[str, Array]]]) -> None:
-        """Each piece's keys, and its sums, in which `group` is a place in those."""
-        own_keys, sums = zip(*[(self.keys, self.columns)] * bool(self.columns), *pieces, strict=True)
-        columns = joined(sums)
-        if own_keys[0] is not None:
-            keys, offsets = pa.concat_arrays(own_keys), np.cumsum([0, *map(len, own_keys[:-1])])
-            groups = columns["group"] + np.repeat(offsets, [len(one["group"]) for one in sums])
-            codes = [arrow.values(field.dictionary_encode("encode").indices) for field in keys.flatten()]
-            _, first, numbers = np.unique(codes, axis=1, return_index=True, return_inverse=True)
-            self.keys = keys.take(arrow.numbers(first, pa.int32()))
-            columns = columns | {"group": numbers.take(groups)}
-        # By their bits, so that NaN equals itself.
-        bits = np.array([columns[name] for name in self._by], float).view(np.int64)
-        order = np.lexsort(bits[::-1])
-        starts = np.flatnonzero(np.diff(bits[:, order], prepend=-1).any(axis=0))
-        self.columns = {
-            name: values[order[starts]] if name in self._by else np.add.reduceat(values[order], starts)
-            for name, values in columns.items()
-        }
-
-
 def packed(rows: Rows, summary: Summary, columns: Mapping[str, Any], **types: str) -> Step:
     """Columns of numbers, or of Arrow, as a summary of the groups that `part` numbers."""
     arrays = {
@@ -83,3 +52,16 @@ def packed(rows: Rows, summary: Summary, columns: Mapping[str, Any], **types: st
         arrays["grp"] = rows.keys.take(arrow.numbers(columns["part"], pa.int32()))
     declared = {"grp": rows.types.get("grp", steps.UNTYPED)} | summaries.types(summary, rows.whole_weights, **types)
     return steps.given(pa.table(arrays), declared)
+
+
+def base(rows: Rows, groups: Array, features: int) -> Array:
+    """What each group's features are numbered from: 0 without `by`."""
+    return np.asarray((groups + (rows.keys is not None)) * features)
+
+
+def screened_groups(rows: Rows, cells: Mapping[str, Array], n_excluded: Array, features: int) -> Step:
+    """From the `events` in each `group` at each feature's `place`."""
+    own, groups = cells["place"] == 1, np.arange(len(n_excluded))
+    totals = {"part": groups, "non_events": 0 * groups, "n_excluded": n_excluded, "base": base(rows, groups, features)}
+    totals["events"] = np.bincount(cells["group"][own].astype(int), cells["events"][own], len(groups))
+    return packed(rows, summaries.SCREENED_GROUPS, totals)
