@@ -20,7 +20,7 @@ import duckdb_logit as dl
 from duckdb_logit import calling, steps, summaries
 from duckdb_logit.backends import Formula
 from duckdb_logit.backends.in_duckdb import InDuckDB
-from duckdb_logit.backends.in_numpy import InNumPy, fetching, reading
+from duckdb_logit.backends.in_numpy import InNumPy, fetching, reading, tallies
 from duckdb_logit.calls import Call
 from duckdb_logit.kernels import blocks, threads
 from duckdb_logit.kernels.batches import cut
@@ -401,3 +401,28 @@ def test_stored_bins_are_counted_as_in_sql(registered, monkeypatch, options):
     features, given = ["kind", "x", "few", "single"], options | {"con": registered}
     agree(monkeypatch, dl.recount, "t", "y", "bins", features, **given)
     agree(monkeypatch, dl.drift, "t", "t", features, binning="bins", period="y", **given)
+
+
+@pytest.mark.parametrize("kind", ["INTEGER", "DECIMAL(9, 1)"])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in ("auc", "metrics", "ks", "best_threshold", "gains", "strategy", "top", "woe")),
+        ("roc", {"points": 20}),
+        ("thresholds", {"thresholds": [-3, 7]}),
+        ("partial_auc", {"max_fpr": 0.2}),
+        ("iv", {"special": [0], "bins": 4}),
+        ("edges", {}),
+        ("psi_bins", {}),
+    ],
+)
+def test_tallied_points_equal_the_sql(registered, monkeypatch, kind, name, options):
+    registered.execute(f"""CREATE OR REPLACE TEMP TABLE t AS
+        SELECT nullif(hash(range) % 90, 7)::{kind} - 30 AS p, nullif(hash(-range) % 99, 0) < p + 30 AS y
+        FROM range(3000);
+        CREATE OR REPLACE TEMP TABLE base AS FROM t WHERE y""")
+    asked = []
+    monkeypatch.setattr(tallies, "_has_few_values", lambda table, sql: not asked.append(sql))
+    arguments = {"edges": ("t", "p"), "psi_bins": ("base", "t", "p")}.get(name, ("t", "y", "p"))
+    agree(monkeypatch, getattr(dl, name), *arguments, con=registered, **options)
+    assert asked

@@ -58,6 +58,8 @@ def _collapsed(batches: Batches, workers: Workers) -> Batches:
     rows = length(batches)
     if rows < 100_000:
         return batches
+    if len(np.unique(few := sample(batches, 4096))) == len(few):
+        return batches
     drawn = sample(batches, min(rows // 16, 131_072))
     known, copies = np.unique(drawn, return_counts=True)
     if np.count_nonzero(copies == 1) > 0.4 * len(drawn):

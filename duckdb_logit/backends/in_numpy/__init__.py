@@ -39,6 +39,7 @@ class InNumPy(Backend):
     def __init__(self, call: Call, probabilities: bool) -> None:
         super().__init__(call, probabilities)
         self._last: tuple[Mapping[str, Column], Rows | None] = {}, None
+        self._tallies = dict[Column, Rows | None]()
 
     def _read(
         self, columns: Mapping[str, Column], probabilities: Sequence[str] = (), fewest: int = _FEWEST_ROWS
@@ -65,6 +66,23 @@ class InNumPy(Backend):
         if not all(EXACT.fullmatch(rows.types[name]) for name in columns):
             raise Unsuited
         return rows
+
+    def _tallied(self, column: Column, likely: bool = False) -> Rows | None:
+        """A row for each label and value, weighted by its copies, if those are few. Finding that out takes a query,
+        which is spent on a type that suggests it, or where it is `likely` to pay."""
+        kind = types_of(self.call.source, [column.sql])[0]
+        if self.probabilities or kind == "BOOLEAN" or not EXACT.fullmatch(kind):
+            return None
+        if column not in self._tallies and (likely or kind not in ("DOUBLE", "FLOAT")):
+            self._tallies[column] = tallies.of_scores(self.call, column)
+        return self._tallies.get(column)
+
+    def _ranked(self, likely: bool = False) -> Rows:
+        """The scores, for a summary in which a whole weight is as good as that many rows."""
+        return self._tallied(Column(argument_sql(self.call, "score"), "exact"), likely) or self._scores()
+
+    def _values(self, column: Column) -> Rows:
+        return self._tallied(column) or self._read({"score": column})
 
     @staticmethod
     def _score_type(rows: Rows) -> str:
@@ -99,12 +117,8 @@ class InNumPy(Backend):
             raise Unsuited
         summary = summaries.DETAILED_RANK_SUMS if detail else summaries.RANK_SUMS
         # Where more is asked, the rows are often read for another summary too.
-        rows = None if detail or self._last[1] else tallies.of_scores(self.call)
-        if rows and not EXACT.fullmatch(rows.types["score"]):
-            raise Unsuited
-        return self._sums(
-            rows or self._scores(), summary, lambda batches, workers: ranks.rank_sums(batches, detail, workers)
-        )
+        rows = self._ranked(likely=not detail and not self._last[1])
+        return self._sums(rows, summary, lambda batches, workers: ranks.rank_sums(batches, detail, workers))
 
     def pair_sums(self) -> Step:
         kernel = partial(ranks.pair_sums, sampling=self.call.sampling)
@@ -168,20 +182,20 @@ class InNumPy(Backend):
         return steps.macro("_logit_graded_decisions", tallies.of_grades(self.call, decisions))
 
     def ks_blocks(self) -> Step:
-        return self._blocks(self._scores(), blocks.widest_gap)
+        return self._blocks(self._ranked(), blocks.widest_gap)
 
     def roc_blocks(self, points: int) -> Step:
-        return self._blocks(self._scores(), blocks.curve_points(int(points)))
+        return self._blocks(self._ranked(), blocks.curve_points(int(points)))
 
     def threshold_blocks(self, thresholds: Sequence[Any]) -> Step:
-        rows = self._scores()
+        rows = self._ranked()
         return self._blocks(rows, blocks.beside(*[binning.numbers(thresholds, rows.types["score"])] * 2))
 
     def best_blocks(self, criterion: str, limits: str) -> Step:
         given = {name: self.call.expressions[name] for name in ("fp_cost", "fn_cost")}
         plain = all(isinstance(cost, int) and cost == 1 for cost in given.values())
         costs = {} if plain else {name: Column(argument_sql(self.call, name), "number", kept=True) for name in given}
-        rows = self._scores(checked=False, **costs)
+        rows = self._scores(checked=False, **costs) if costs else self._ranked()
         return binning.as_blocks(
             rows, best.parts(rows, criterion, limits), self._score_type(rows), summaries.COSTED_BLOCKS
         )
@@ -189,7 +203,7 @@ class InNumPy(Backend):
     def top_blocks(self, sizes: str) -> Step:
         valued = self.call.expressions["value"] is not None
         values = {"value": Column(argument_sql(self.call, "value"), "number", kept=True)} if valued else {}
-        rows, listed = self._scores(checked=False, **values), steps.constant(sizes)
+        rows, listed = self._scores(checked=False, **values) if valued else self._ranked(), steps.constant(sizes)
 
         def weights(whole: float) -> Array:
             return np.array(listed["k"] or np.multiply(listed["share"], whole), float).clip(max=whole)
@@ -205,7 +219,7 @@ class InNumPy(Backend):
         def kernel(batches: Batches, workers: Workers) -> dict[str, float]:
             return tops.partial_sums(batches, float(min_fpr), float(max_fpr), workers)
 
-        return self._sums(self._scores(), summaries.PARTIAL_SUMS, kernel)
+        return self._sums(self._ranked(), summaries.PARTIAL_SUMS, kernel)
 
     def shared_blocks(self, shared: Shared, bins: int | Step) -> tuple[Step, Step]:
         if shared.binning:
@@ -215,7 +229,7 @@ class InNumPy(Backend):
         return drifting.beside(bins) if isinstance(bins, Step) else drifting.to_bin(bins)
 
     def score_blocks(self, bins: int, edges: Sequence[Any] | None, expected: bool) -> Step:
-        rows = self._scores()
+        rows = self._ranked()
         ask = binning.asking(bins, edges, rows.types["score"])
 
         def part(group: Group, workers: Workers) -> dict[str, Any]:
@@ -230,7 +244,7 @@ class InNumPy(Backend):
     def value_blocks(self, bins: int, edges: Sequence[Any] | None, special: Sequence[Any] | None) -> Step:
         sql, kind = self._column("x")
         ask, codes = binning.asking(bins, edges, kind), binning.special_values(special, kind)
-        return binning.value_blocks(self._read({"score": binning.column(sql, kind)}), ask, codes)
+        return binning.value_blocks(self._values(binning.column(sql, kind)), ask, codes)
 
     def blocks_beside(self, points: Step, special: Sequence[Any] | None) -> Step:
         sql, kind = self._column("x")
@@ -241,7 +255,7 @@ class InNumPy(Backend):
             if known != kind and not (EXACT.fullmatch(kind) and EXACT.fullmatch(known) and known != "BOOLEAN"):
                 raise Unsuited
             lows, highs = (arrow.values(points.held[name].combine_chunks()).astype(float) for name in names)
-        rows = self._read({"score": column})
+        rows = self._values(column)
         # Each group is cut at the points of them all.
         if len(lows) * (len(rows.groups) - 1) > 100_000:
             raise Unsuited

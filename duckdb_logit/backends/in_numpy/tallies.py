@@ -43,15 +43,15 @@ def _has_few_values(table: Table, sql: str) -> bool:
     return bool(copies.sum() + copies[1] ** 2 / (2 * copies[2] + 2) < min(30_000, 4 * len(values)))
 
 
-def of_scores(call: Call) -> Rows | None:
+def of_scores(call: Call, score: Column) -> Rows | None:
     """The rows with a weight for each label and score, if a stored table has few of those and no groups or weights."""
-    label, score = (argument_sql(call, name) for name in ("label", "score"))
     plain = call.source.stored and not call.groups and call.expressions.get("weight") is None
-    if not plain or not _has_few_values(call.source, score):
+    if not plain or not _has_few_values(call.source, score.sql):
         return None
-    counted = _tally(call, {"label": label, "score": score})
+    label = "true" if call.expressions.get("label") is None else argument_sql(call, "label")
+    counted = _tally(call, {"label": label, "score": score.sql})
     counted = replace(counted, expressions={"label": "label", "weight": "_logit_copies"})
-    return read(counted, {"score": Column('"score"', "exact")}, 0, counts_rows=True)
+    return read(counted, {"score": score._replace(sql='"score"')}, 0, counts_rows=True)
 
 
 def of_grades(call: Call, arguments: list[str]) -> Step:
