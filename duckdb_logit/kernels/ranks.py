@@ -1,5 +1,6 @@
 """Rank sums and pair sums, by sorting each class and looking the events up among the non-events."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -134,12 +135,18 @@ class Ranked:
 
     def __init__(self, rows: Rows, workers: Workers, keep_order: bool = False) -> None:
         workers = workers.for_size(2 * len(rows.scores))
-        if rows.weights is None and not keep_order:
+        # Sampling often gives a whole class one weight.
+        alike = rows.weights is None or (rows.weights == rows.weights[:1]).all()
+        self.order: Array | None = None
+        if alike and not keep_order:
             _sort(rows.scores, workers)
             self.rows = rows
         else:
-            self.order, scores = _order(rows.scores, workers)
-            self.rows = Rows(scores, None if rows.weights is None else _taken(rows.weights, self.order, workers))
+            order, scores = _order(rows.scores, workers)
+            self.rows = Rows(
+                scores, rows.weights if alike or rows.weights is None else _taken(rows.weights, order, workers)
+            )
+            self.order = order if keep_order else None
         self._from_here = None
         if self.rows.weights is not None:
             self._from_here = np.zeros(len(rows.scores) + 1)
@@ -203,32 +210,43 @@ def rank_sums(batches: Batches, detail: bool, workers: Workers = ALONE) -> dict[
     return found | {"events": all_events, "non_events": all_non_events}
 
 
-def _placements(classes: tuple[Rows, Rows]) -> list[Array]:
-    """For each class, in its rows' own order: the weight of the other class above each row, ties counting half."""
-    ranked = [Ranked(rows, ALONE, keep_order=True) for rows in classes]
-    placements = [np.empty(len(rows.scores)) for rows in classes]
-    for own, other, placed in zip(ranked, reversed(ranked), placements, strict=True):
-        for stretch in slices(len(placed), _STRETCH):
-            above, tied = other.above(own.rows.scores[stretch])
-            placed[own.order[stretch]] = above - tied / 2
+def _placements(ranked: Sequence[Ranked], workers: Workers = ALONE) -> list[Array]:
+    """For each class, the weight of the other above each row, ties counting half: sorted, or in the order kept."""
+    placements = [np.empty(len(one.rows.scores)) for one in ranked]
+
+    def place(item: tuple[int, slice]) -> None:
+        side, stretch = item
+        above, tied = ranked[1 - side].above(ranked[side].rows.scores[stretch])
+        placements[side][stretch if (order := ranked[side].order) is None else order[stretch]] = above - tied / 2
+
+    workers.map(place, ((side, part) for side in (0, 1) for part in slices(len(placements[side]), _STRETCH)))
     return placements
 
 
 def pair_sums(batches: Batches, workers: Workers, sampling: bool = False) -> dict[str, float]:
     """The pair sums of one group, from `score_a` and `score_b`."""
-    both = [_classes(batches, name, workers) for name in ("score_a", "score_b")]
-    first, second = workers.map(_placements, both)
-    events, non_events = both[0]
+    events, non_events = own = _classes(batches, "score_a", workers)
+    constant = batches[0]["score_b"][:1]
+    if len(constant) and all((batch["score_b"] == constant).all() for batch in batches):
+        ranked = [Ranked(rows, workers) for rows in own]
+        events, non_events = (one.rows for one in ranked)
+        first, second = _placements(ranked, workers), [np.array(rows.total() / 2) for rows in reversed(own)]
+    else:
+        first, second = workers.map(
+            lambda classes: _placements([Ranked(rows, ALONE, keep_order=True) for rows in classes]),
+            [own, _classes(batches, "score_b", workers)],
+        )
     sampled: dict[str, float] = {}
     for side, rows, gaps in [("event", events, second[0] - first[0]), ("non_event", non_events, first[1] - second[1])]:
+        term = np.ones(len(gaps)) if rows.weights is None else rows.weights
         for power in range(3 * sampling):
-            sampled[f"{side}_gap{power}"] = rows.dot(gaps**power * (1 if rows.weights is None else rows.weights))
+            sampled[f"{side}_gap{power}"] = rows.dot(term := term * gaps if power else term)
             sampled[f"{side}_rows"] = len(gaps)
     return sampled | {
         "events": events.total(),
         "non_events": non_events.total(),
         "wrong_a": events.dot(first[0]),
-        "wrong_b": events.dot(second[0]),
+        "wrong_b": events.dot(np.broadcast_to(second[0], first[0].shape)),
         "event_squares": events.dot((second[0] - first[0]) ** 2),
         "non_event_squares": non_events.dot((second[1] - first[1]) ** 2),
     }

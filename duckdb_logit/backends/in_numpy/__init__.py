@@ -26,10 +26,13 @@ from .reading import Column, Group, Rows, read
 
 # With many groups smaller than this, a GROUP BY is quicker than a kernel for each.
 _FEWEST_ROWS = 2000
+_BITS_OF_ONE = np.float64(1).view(np.uint64)
 
 
-def _outside(batches: Batches, name: str) -> float:
-    """A value that is no probability, or NaN."""
+def _outside(batches: Batches, name: str, workers: Workers) -> float:
+    """A value that is no probability, or NaN. The bits of a negative number are higher than those of 1."""
+    if max(workers.map(lambda batch: batch[name].view(np.uint64).max(initial=0), batches)) <= _BITS_OF_ONE:
+        return np.nan
     lowest = min(batch[name].min(initial=0) for batch in batches)
     highest = max(batch[name].max(initial=0) for batch in batches)
     return float(lowest if lowest < 0 else highest if highest > 1 else np.nan)
@@ -49,10 +52,10 @@ class InNumPy(Backend):
             self._last = columns, None
             self._last = columns, read(self.call, columns, fewest)
         rows = self._last[1]
-        if (
-            rows is None
-            or not np.isnan([_outside(g.batches, name) for name in probabilities for g in rows.groups]).all()
-        ):
+        if rows is None:
+            raise Unsuited
+        batches = [batch for group in rows.groups for batch in group.batches]
+        if not np.isnan([_outside(batches, name, rows.workers) for name in probabilities]).all():
             raise Unsuited
         return rows
 
@@ -126,7 +129,7 @@ class InNumPy(Backend):
 
     def likelihood_sums(self, clip: float) -> Step:
         def kernel(batches: Batches, workers: Workers) -> dict[str, float]:
-            outside = np.nan if self.probabilities else _outside(batches, "score")
+            outside = np.nan if self.probabilities else _outside(batches, "score", workers)
             return sums.likelihood_sums(batches, float(clip), workers) | {"outside": outside}
 
         rows = self._scores()
