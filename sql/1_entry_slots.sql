@@ -15,13 +15,14 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
             max(slot) FILTER (bin = 0) AS missing,
             list(upper ORDER BY slot ASC) FILTER (upper IS NOT NULL) AS cuts,
             flatten(list(b.points ORDER BY bin ASC)) AS points,
-            flatten(list(list_transform(b.points, lambda point: slot) ORDER BY bin ASC)) AS point_slots,
+            flatten(list(list_transform(b.points, lambda point: amount) ORDER BY bin ASC)) AS point_amounts,
             flatten(list(levels ORDER BY slot ASC) FILTER (levels IS NOT NULL)) AS texts,
             list_transform(texts, lambda text: encode(text)) AS spellings,
             list_transform(texts, lambda text: _logit_value_key(text)) AS keys,
             flatten(list(list_transform(levels, lambda level: slot) ORDER BY slot ASC)) AS level_slots,
             CASE WHEN texts IS NULL THEN list_append(cuts, 'infinity'::DOUBLE) END AS tops,
-            min(bin) < 0 AS coded,
+            CASE WHEN min(bin) < 0 THEN 1 WHEN count(b.points) > 0 THEN 2 ^ 29 + 1 END AS splitter,
+            coalesce(min(slot) FILTER (lower = 'infinity'), max(slot) FILTER (bin > 0)) AS infinite,
             list(amount ORDER BY slot ASC) AS amounts,
             list(reason ORDER BY slot ASC) AS reasons
         FROM (
@@ -31,7 +32,9 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
         GROUP BY place
     )
 
-    SELECT list(one ORDER BY place ASC) AS _logit_t0
+    SELECT
+        list(one ORDER BY place ASC) AS _logit_t0,
+        list({ 'texts': texts, 'keys': keys, 'level_slots': level_slots } ORDER BY place ASC) AS _logit_t0_valued
     FROM by_feature AS one
     HAVING coalesce(
         _logit_check_among(caller, 'features', features, coalesce(list(feature), []), 'features that have bins'),
@@ -49,18 +52,20 @@ CREATE OR REPLACE MACRO _logit_valued_slot(text, t) AS
 t.level_slots[coalesce(list_position(t.texts, text), list_position(t.keys, _logit_value_key(text)))];
 
 -- The template of the amount of a value's bin, in which @field is that of its feature's table, and @x is the value if
--- it is a number. A list costs as much as thirty comparisons, so eight bins are tried without one.
+-- it is a number. A list costs as much as thirty comparisons, so eight bins are tried without one, and only some
+-- values are looked for among the points. A `splitter` of 2^29 + 1 passes those that a FLOAT can hold (Veltkamp's
+-- split, which is quicker than a cast), one of 1 passes every finite value, and NULL none.
 CREATE OR REPLACE MACRO _logit_amount_template(caller, strict) AS
 replace(
     concat(
-        'CASE WHEN (@coded OR NOT _logit_is_whole({1}) AND @x = TRY_CAST(@x AS FLOAT)) AND list_contains(@points, @x) ',
-        'THEN @amounts[@point_slots[list_position(@points, @x)]] ',
+        'CASE WHEN if(_logit_is_whole({1}), @splitter = 1, @x = @x * @splitter - (@x * @splitter - @x)) ',
+        'AND list_contains(@points, @x) THEN @point_amounts[list_position(@points, @x)] ',
         _logit_numbered(range(8), 'WHEN @x < @top{0} THEN @amount{0} '),
         'ELSE @amounts[coalesce(CASE WHEN _logit_is_missing({1}) THEN @missing WHEN @top1 IS NULL THEN CASE ',
         'WHEN _logit_is_text({1}) THEN @level_slots[list_position(@spellings, encode({1}::VARCHAR))] ',
-        'ELSE _logit_valued_slot({1}::VARCHAR, _logit_t0[{0}]) END ',
+        'ELSE _logit_valued_slot({1}::VARCHAR, _logit_t0_valued[{0}]) END ',
         'WHEN @x IS NULL THEN _logit_not_binnable(''', caller, ''', {1}::VARCHAR, {2}) ',
-        'ELSE 1 + _logit_interval_of(@x, @cuts) END, ',
+        'WHEN @x = ''infinity'' THEN @infinite ELSE 1 + _logit_interval_of(@x, @cuts) END, ',
         if(strict, concat('_logit_unbinned(''', caller, ''', {1}, {2})'), '1'), ')] END'
     ),
     '@',
@@ -77,7 +82,7 @@ concat(
     )),
     ' FROM (SELECT *',
     _logit_numbered(features, regexp_replace(
-        'coded points point_slots cuts tops missing spellings level_slots amounts reasons',
+        'splitter points point_amounts infinite cuts tops missing spellings level_slots amounts reasons',
         '(\w+)',
         ', _logit_t0[{0}].\1 AS _logit_t{0}_\1',
         'g'

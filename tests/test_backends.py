@@ -395,7 +395,8 @@ def test_stored_bins_are_counted_as_in_sql(registered, monkeypatch, options):
         CREATE OR REPLACE TEMP TABLE bins (feature, bin, lower, upper, levels) AS
         SELECT unnest(['x', 'single']), *, NULL::VARCHAR[]
         FROM (VALUES (3, NULL, 0.7), (1, 0.7, 2), (2, 2, NULL), (-1, -999.9, NULL))
-        UNION ALL VALUES ('x', 0, NULL, NULL, NULL), ('kind', 1, NULL, NULL, ['0', '2']),
+        UNION ALL VALUES ('x', 0, NULL, NULL, NULL), ('x', -2, 'inf'::DOUBLE, NULL, NULL),
+            ('kind', 1, NULL, NULL, ['0', '2']),
             ('kind', -1, NULL, NULL, ['1']), ('few', 1, NULL, NULL, ['0']), ('few', 2, NULL, NULL, ['1', '2'])""")
     monkeypatch.setattr(fetching, "_PIECE", 1)
     features, given = ["kind", "x", "few", "single"], options | {"con": registered}
