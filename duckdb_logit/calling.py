@@ -20,7 +20,6 @@ from .session import Connection
 from .sources import arrays, tables
 from .sources.connections import connected
 from .sources.opening import opened
-from .steps import Step
 
 #: The backends for a table that DuckDB can read, in the order that they are tried.
 LOCAL: Sequence[type[Backend]] = (InNumPy, InDuckDB)
@@ -44,8 +43,10 @@ def run(call: Call, con: Engine) -> Relation:
         call = tables.with_feature_names(call)
         if lazy:
             return home_of(call).sql(_public_macro(call))
-        if call.name not in RECIPES:
-            return steps.result(Step([_public_macro(call)], home_of(call)), connections.holding)
+        if call.name == "scorecard":
+            scale = (f"{name} := {literal(value)}" for name, value in call.options.items())
+            card = steps.macro(call.macro, *map(steps.as_text, call.tables.values()), *scale)
+            return steps.result(card, connections.holding)
         backends = backends_of(call, RECIPES[call.name].probabilities)
         return finish(call.name, call.options, backends, connections.holding)
 
@@ -64,8 +65,7 @@ def stored_bins(caller: str, stored: Source, con: Engine, as_card: bool = False)
     stored, con = fetched(stored, con), None if remote_library(con) else con
     call = Call(caller.removeprefix("logit_"), {"binning": stored}, {})
     with connected([], con, [stored]) as connections, opened(call, connections.reading) as call:
-        rows = Step([f"FROM {call.source.sql}"], home_of(call))
-        bins = steps.macro("_logit_stored_bins", literal(caller), rows, "NULL")
+        bins = steps.macro("_logit_stored_bins", literal(caller), steps.as_text(call.source), "NULL")
         bins = steps.macro("_logit_card_bins", literal(caller), bins) if as_card else bins
         columns = [
             "place",

@@ -60,9 +60,7 @@ def _wanted(shared: Sequence[str]) -> str:
 
 
 def _stored_bins(backend: Backend, features: Sequence[str]) -> Step:
-    """A binning is small, and its cells are read as text."""
-    table = backend.call.tables["binning"]
-    given = steps.given(table.select("COLUMNS(*)::VARCHAR").to_arrow_table(), dict.fromkeys(table.columns, "VARCHAR"))
+    given = steps.as_text(backend.call.tables["binning"])
     return macro("_logit_stored_bins", backend.caller, given, names_sql(features))
 
 

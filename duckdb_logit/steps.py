@@ -18,7 +18,7 @@ from .arrow import Arrow
 from .calls import Relation
 from .quoting import identifier, literal
 from .session import Connection, provide
-from .sources.tables import query
+from .sources.tables import Table, query
 
 UNTYPED = '"NULL"'
 _MOST_STATEMENTS = 256
@@ -68,6 +68,11 @@ def given(rows: Arrow, types: Mapping[str, str]) -> Step:
     # An untyped NULL cannot travel.
     carried = set(rows.column_names)
     return Step(held=rows.select([name for name in types if name in carried and types[name] != UNTYPED]), types=types)
+
+
+def as_text(table: Table) -> Step:
+    """A small stored table, fetched with every cell as text."""
+    return given(table.select("COLUMNS(*)::VARCHAR").to_arrow_table(), dict.fromkeys(table.columns, "VARCHAR"))
 
 
 def group_names(kind: str) -> Step:
