@@ -1,6 +1,10 @@
 """Drift, tops, the partial AUC and grades, beyond the invariants."""
 
 import math
+import signal
+import subprocess
+import sys
+import time
 
 import duckdb
 import numpy as np
@@ -188,3 +192,29 @@ def test_the_new_limits_and_tests_hold_in_simulation(kind):
     assert 0.92 <= ((found.recall_lower < recall) & (recall < found.recall_upper)).mean() <= 0.975
     cells = dl.migration(d, "first", "later", [0, 1, 2], **options).df().query("grade_before == 0 and grade_after == 1")
     assert 0.025 <= (cells.p_value < 0.05).mean() <= 0.08
+
+
+WAITING = """
+import duckdb_logit as dl
+con = dl.connect()
+con.execute('''SET enable_progress_bar = false; CREATE TABLE base AS SELECT range % 10 AS x FROM range(1000);
+    CREATE VIEW slow AS SELECT range % 10 AS x FROM range(100000000000) WHERE range < 20000000 OR hash(range) = 1''')
+dl.drift("base", "base", ["x"], con=con)
+try:
+    print("reading", flush=True)
+    dl.drift("base", "slow", ["x"], con=con)
+except KeyboardInterrupt:
+    print(con.sql("SELECT count(*) FROM base").fetchall()[0][0], flush=True)
+"""
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_drift_that_is_waiting_for_rows():
+    with subprocess.Popen([sys.executable, "-c", WAITING], stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == "reading\n"
+            time.sleep(1)
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=20)[0] == "1000\n"
+        finally:
+            child.kill()

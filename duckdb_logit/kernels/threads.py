@@ -79,6 +79,16 @@ class Workers:
 ALONE = Workers()
 
 
+def awaited[T](work: Callable[[], T], stop: Callable[[], None]) -> T:
+    """Runs work in another thread, so that this one can `stop` it on Ctrl-C."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(work).result()
+        except KeyboardInterrupt:
+            stop()
+            raise
+
+
 @cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController

@@ -13,7 +13,7 @@ from ...kernels import cuts
 from ...kernels.batches import Array, Batch, added, chosen, joined
 from .. import Unsuited
 from .packing import Part, stacked
-from .reading import Column, Rows, each_piece
+from .reading import Column, Rows, in_pieces
 
 MOST_CELLS = 1_000_000
 _KEYS = ("group", "place", "event", "code", "score")
@@ -105,11 +105,7 @@ def _added_up(pieces: Sequence[_Sums]) -> _Sums:
 
 def counted(call: Call, columns: Sequence[Column], placings: Sequence[Placing]) -> Counted:
     """Of the call's first table, whatever its size."""
-    named, total = {f"x{place}": column for place, column in enumerate(columns, 1)}, list[_Sums]()
-    for pieces in each_piece(call, named, lambda rows: _of_piece(rows, placings)):
-        total = [_added_up(total + pieces)]
-    if not total:
-        raise Unsuited
-    [(rows, cells)] = total
+    named = {f"x{place}": column for place, column in enumerate(columns, 1)}
+    rows, cells = in_pieces(call, named, lambda rows: _of_piece(rows, placings), _added_up)
     groups, cells = (chosen(cells, np.flatnonzero(wanted)) for wanted in (cells["place"] == 0, cells["place"] > 0))
     return Counted(rows, cells | {"fractional": groups["weight"][cells["group"]] > 0}, groups["n_rows"])

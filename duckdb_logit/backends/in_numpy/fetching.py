@@ -142,7 +142,8 @@ class Fetching:
 
     def pieces(self) -> Iterator[Arrow]:
         """The rows, a few batches at a time."""
-        rows = max(min(_PIECE, _bytes(self._limit) // _BYTES_A_VALUE) // len(self._selected), 2048)
+        values = min(_PIECE, _bytes(self._limit) // (_BYTES_A_VALUE * self.workers.count))
+        rows = max(values // len(self._selected), 2048)
         size, held = min(rows, BATCH), self._at_hand()
         batches = self._table.select(self._listed).to_arrow_reader(size) if held is None else held.to_batches(size)
         try:

@@ -3,7 +3,7 @@
 Nothing here raises a user's error. Whatever is wrong or unusual is `Unsuited`, and so left to the entry macros.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ from ... import arrow
 from ...arrow import Arrow
 from ...calls import Call
 from ...kernels.batches import Array, Batch, Batches, chosen, cut, length
-from ...kernels.threads import ALONE, Workers
+from ...kernels.threads import ALONE, Workers, awaited
 from ...sources.tables import argument_sql, group_columns
 from .. import Unsuited
 from .fetching import BATCH, MOST_COUNTED, WHOLE, Fetching, group_type
@@ -208,12 +208,25 @@ def read(
     return _rows(call, columns, fetching.types, fetching.whole(free), fetching.workers, fewest_rows, counts_rows)
 
 
-def each_piece[T](call: Call, columns: Mapping[str, Column], kernel: Callable[[Rows], T]) -> Iterator[list[T]]:
-    """A kernel's results on the pieces of a table of any size. Each has its own codes, and a column `group`."""
+def in_pieces[T](
+    call: Call, columns: Mapping[str, Column], kernel: Callable[[Rows], T], added: Callable[[Sequence[T]], T]
+) -> T:
+    """A kernel's sum over the pieces of a table of any size. Each has its own codes, and a column `group`."""
     columns, fetching = _wanted(call, columns)
-    first = list(islice(pieces := fetching.pieces(), 2))
-    outer, inner = (fetching.workers, ALONE) if len(first) > 1 else (ALONE, fetching.workers)
-    return outer.rounds(lambda piece: kernel(_rows(call, columns, fetching.types, piece, inner)), chain(first, pieces))
+
+    def work() -> T:
+        total, first = list[T](), list(islice(pieces := fetching.pieces(), 2))
+        if not first:
+            raise Unsuited
+        outer, inner = (fetching.workers, ALONE) if len(first) > 1 else (ALONE, fetching.workers)
+        for some in outer.rounds(
+            lambda x: kernel(_rows(call, columns, fetching.types, x, inner)), chain(first, pieces)
+        ):
+            total = [added(total + some)]
+        return total[0]
+
+    # Arrow's stream does not heed Ctrl-C.
+    return awaited(work, call.source.con.interrupt)
 
 
 def _wanted(call: Call, columns: Mapping[str, Column]) -> tuple[Mapping[str, Column], Fetching]:
