@@ -22,11 +22,15 @@ from .drawing import (
 _MOST_BARS = 24
 
 
+def _largest(rows: list[Row], size: str) -> list[Row]:
+    """Of very many bins, those with the most `size`, in their order."""
+    return [rows[i] for i in sorted(sorted(range(len(rows)), key=lambda i: -(rows[i][size] or 0))[:_MOST_BARS])]
+
+
 def _bars(ax: Axes | None, rows: list[Row], x: str, columns: Sequence[str], size: str) -> tuple[Figure, Axes]:
-    """A bar for each bin and column. Of very many bins, those with the most `size` are kept."""
-    kept = sorted(sorted(range(len(rows)), key=lambda i: -(rows[i][size] or 0))[:_MOST_BARS])
+    """A bar for each column of the largest bins."""
     note = f" (the largest {_MOST_BARS} of {len(rows)} bins)" if len(rows) > _MOST_BARS else ""
-    rows = [rows[i] for i in kept]
+    rows = _largest(rows, size)
     figure, axes = canvas(ax, x + note, "", height=max(1.8, 0.9 + 0.24 * len(rows)))
     height = 0.8 / len(columns)
     for place, column in enumerate(columns):
@@ -51,14 +55,14 @@ def binning(result: Result, feature: str | None = None, *, ax: Axes | None = Non
     rows = [row for row in one_group(result, "feature") if feature is None or row["feature"] == feature]
     if len({row["feature"] for row in rows}) != 1:
         raise LogitError("charts: this chart shows one feature of the binning. Name it with feature=.")
-    kept = sorted(sorted(range(len(rows)), key=lambda i: -rows[i]["n"])[:_MOST_BARS])
+    kept = _largest(rows, "n")
     figure, axes = _bars(ax, rows, "Rows, as bars", ["n"], "n")
     for bar in axes.containers[-1]:
         bar.set_color("#b9cfe0")
     rates = axes.twiny()
     for is_line in (True, False):
-        places = [place for place, i in enumerate(kept) if (rows[i]["bin"] > 0) == is_line]
-        values = numbers([rows[kept[place]] for place in places], "event_rate")
+        places = [place for place, row in enumerate(kept) if (row["bin"] > 0) == is_line]
+        values = numbers([kept[place] for place in places], "event_rate")
         rates.plot(values, places, color=COLOURS[1], marker="o", markersize=4, linestyle="-" if is_line else "")
     rates.set_xlabel("Event rate, as dots", color=COLOURS[1])
     rates.set_xlim(0, 1.1 * max((row["event_rate"] or 0 for row in rows), default=0) or 1)
