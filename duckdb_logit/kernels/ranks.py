@@ -136,16 +136,14 @@ class Ranked:
     def __init__(self, rows: Rows, workers: Workers, keep_order: bool = False) -> None:
         workers = workers.for_size(2 * len(rows.scores))
         # Sampling often gives a whole class one weight.
-        alike = rows.weights is None or (rows.weights == rows.weights[:1]).all()
+        uneven = None if rows.weights is None or (rows.weights == rows.weights[:1]).all() else rows.weights
         self.order: Array | None = None
-        if alike and not keep_order:
+        if uneven is None and not keep_order:
             _sort(rows.scores, workers)
             self.rows = rows
         else:
             order, scores = _order(rows.scores, workers)
-            self.rows = Rows(
-                scores, rows.weights if alike or rows.weights is None else _taken(rows.weights, order, workers)
-            )
+            self.rows = Rows(scores, rows.weights if uneven is None else _taken(uneven, order, workers))
             self.order = order if keep_order else None
         self._from_here = None
         if self.rows.weights is not None:
