@@ -8,6 +8,7 @@ import engines
 import numpy as np
 import oracles
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support import check, dicts, rows, sigmoid
 
@@ -239,3 +240,42 @@ def expected(name, d):
 
 def same(found, wanted):
     check(found, wanted, rel=1e-7, abs=1e-9)
+
+
+def on(backend, monkeypatch, helper, *arguments, **options):
+    with monkeypatch.context() as patched:
+        patched.setattr(calling, "LOCAL", [backend])
+        return helper(*arguments, **options)
+
+
+def agree(monkeypatch, helper, *arguments, **options):
+    """NumPy serves the call, and gives what the SQL gives, which the other test files check against oracles."""
+    found, wanted = (on(backend, monkeypatch, helper, *arguments, **options) for backend in (InNumPy, InDuckDB))
+    assert (found.columns, found.types) == (wanted.columns, wanted.types)
+    check(dicts(found), dicts(wanted), rel=1e-7, abs=1e-9)
+
+
+def random_table(seed, size, with_gaps=True):
+    random = np.random.default_rng(seed)
+    z = random.normal(size=size)
+    shape = [
+        sigmoid(z),
+        sigmoid(z).round(2),
+        sigmoid(z - 6).astype(np.float32),
+        np.where(z < 0.5, 0, sigmoid(z)),
+        1 - 1e-9 * sigmoid(-z),
+        sigmoid(40 * z).clip(1e-300, 1 - 1e-16),
+    ][seed % 6]
+
+    def gaps(values):
+        return pa.array(values, mask=random.random(size) < 0.02 * (seed % 2) * with_gaps)
+
+    return {
+        "y": gaps(random.random(size) < sigmoid(z * (seed % 5 > 0) - 1)),
+        "p": gaps(shape),
+        "q": sigmoid(z + random.normal(size=size)),
+        "x": gaps(np.where(z > 1.5, -999, [np.exp(4 * z), (z * 3).round() + 0.0, z - 1e9][seed % 3])),
+        "kind": gaps(random.choice(["a", "B", "c"], size)),
+        "g": gaps(random.choice([3, 1, 2], size, p=[0.9, 0.09, 0.01])),
+        "w": gaps([random.integers(0, 4, size), random.lognormal(size=size)][seed // 2 % 2]),
+    }

@@ -3,7 +3,10 @@
 import importlib.util
 import math
 import os
+import signal
+import subprocess
 import sys
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -59,6 +62,18 @@ def check(found, expected, rel=1e-9, abs=1e-11):
         for name, value in expected.items()
     }
     assert {name: found[name] for name in expected} == wanted
+
+
+def after_ctrl_c(script, *arguments, started, delay, timeout):
+    """What a script prints after Ctrl-C, which comes `delay` seconds after its line `started`."""
+    with subprocess.Popen([sys.executable, "-c", script, *arguments], stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == started
+            time.sleep(delay)
+            child.send_signal(signal.SIGINT)
+            return child.communicate(timeout=timeout)[0]
+        finally:
+            child.kill()
 
 
 def sigmoid(z):

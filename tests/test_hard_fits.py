@@ -1,16 +1,12 @@
 """Fits that strain the search: far values, very many features, and an interruption."""
 
-import signal
-import subprocess
-import sys
-import time
 from decimal import Decimal, localcontext
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from support import check, dicts, printed, put, rows, sigmoid
+from support import after_ctrl_c, check, dicts, printed, put, rows, sigmoid
 
 import duckdb_logit as dl
 from duckdb_logit import calling
@@ -126,14 +122,7 @@ except KeyboardInterrupt:
 @pytest.mark.parametrize("delay", [0.3, 0.9])
 @pytest.mark.slow
 def test_ctrl_c_stops_a_fit_and_leaves_the_connection_usable(memory_limit, delay):
-    with subprocess.Popen([sys.executable, "-c", FITTING, memory_limit], stdout=subprocess.PIPE, text=True) as child:
-        try:
-            assert child.stdout.readline() == "fitting\n"
-            time.sleep(delay)
-            child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=10)[0] == "1500000\n"
-        finally:
-            child.kill()
+    assert after_ctrl_c(FITTING, memory_limit, started="fitting\n", delay=delay, timeout=10) == "1500000\n"
 
 
 def test_a_grouped_score_test_of_many_features_is_planned_at_all(con):

@@ -1,10 +1,6 @@
 """Drift, tops, the partial AUC and grades, beyond the invariants."""
 
 import math
-import signal
-import subprocess
-import sys
-import time
 
 import duckdb
 import numpy as np
@@ -12,7 +8,7 @@ import oracles
 import pandas as pd
 import pytest
 from monitored import months
-from support import check, column, dicts, one, printed, put, rows, sigmoid
+from support import after_ctrl_c, check, column, dicts, one, printed, put, rows, sigmoid
 
 import duckdb_logit as dl
 from duckdb_logit import calling
@@ -210,11 +206,4 @@ except KeyboardInterrupt:
 
 @pytest.mark.slow
 def test_ctrl_c_stops_drift_that_is_waiting_for_rows():
-    with subprocess.Popen([sys.executable, "-c", WAITING], stdout=subprocess.PIPE, text=True) as child:
-        try:
-            assert child.stdout.readline() == "reading\n"
-            time.sleep(1)
-            child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=20)[0] == "1000\n"
-        finally:
-            child.kill()
+    assert after_ctrl_c(WAITING, started="reading\n", delay=1, timeout=20) == "1000\n"
