@@ -4,8 +4,9 @@
 CREATE OR REPLACE MACRO _logit_twin(number) AS
 if(abs(number) < 1e6 AND printf('%.6g', number)::DOUBLE = number, TRY_CAST(number AS FLOAT)::DOUBLE, number);
 
--- One row, whose _logit_t0 has for each feature what finds a value's slot, and by slot its `amounts` and `reasons`.
--- Its `points` are single values with a slot of their own: special codes, and twins that lie under their bin.
+-- One row, whose lists _logit_t0_<field> have for each feature what finds a value's slot, and by slot its `amounts`
+-- and `reasons`. Its `points` are single values with a slot of their own: special codes, and twins that lie under
+-- their bin. They all come back whole from adding and subtracting the `shift`, which rounds a value with more digits.
 -- The bins come with a row for slot 1. The result is to gain the columns `added`, which `source` must not have.
 CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS TABLE
     WITH by_feature AS (
@@ -21,7 +22,8 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
             list_transform(texts, lambda text: _logit_value_key(text)) AS keys,
             flatten(list(list_transform(levels, lambda level: slot) ORDER BY slot ASC)) AS level_slots,
             CASE WHEN texts IS NULL THEN list_append(cuts, 'infinity'::DOUBLE) END AS tops,
-            CASE WHEN min(bin) < 0 THEN 1 WHEN count(b.points) > 0 THEN 2 ^ 29 + 1 END AS splitter,
+            min(lower) FILTER (bin < 0) AS least_code,
+            max(lower) FILTER (bin < 0) AS greatest_code,
             coalesce(min(slot) FILTER (lower = 'infinity'), max(slot) FILTER (bin > 0)) AS infinite,
             list(amount ORDER BY slot ASC) AS amounts,
             list(reason ORDER BY slot ASC) AS reasons
@@ -30,12 +32,21 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
             FROM (SELECT *, _logit_twin(lower) AS twin FROM query_table(bins))
         ) AS b
         GROUP BY place
+    ),
+
+    shifted AS (
+        SELECT
+            *,
+            2 ^ 28 * list_min(list_transform(points, lambda point: abs(nullif(point, 0)))) AS large,
+            CASE
+                WHEN len(points) > 0
+                    THEN if(list_transform(points, lambda point: point + large - large) = points, large, 0)
+            END AS shift
+        FROM by_feature
     )
 
-    SELECT
-        list(one ORDER BY place ASC) AS _logit_t0,
-        list({ 'texts': texts, 'keys': keys, 'level_slots': level_slots } ORDER BY place ASC) AS _logit_t0_valued
-    FROM by_feature AS one
+    SELECT list(COLUMNS(* EXCLUDE (place, large)) ORDER BY place ASC) AS '_logit_t0_\0'
+    FROM shifted
     HAVING coalesce(
         _logit_check_among(caller, 'features', features, coalesce(list(feature), []), 'features that have bins'),
         error(
@@ -47,47 +58,41 @@ CREATE OR REPLACE MACRO _logit_lookups(caller, bins, features, source, added) AS
         )
     ) IS NULL;
 
--- The slot of a level of any type but text, which is matched by its value.
-CREATE OR REPLACE MACRO _logit_valued_slot(text, t) AS
-t.level_slots[coalesce(list_position(t.texts, text), list_position(t.keys, _logit_value_key(text)))];
-
--- The template of the amount of a value's bin, in which @field is that of its feature's table, and @x is the value if
--- it is a number. A list costs as much as thirty comparisons, so eight bins are tried without one, and only some
--- values are looked for among the points. A `splitter` of 2^29 + 1 passes those that a FLOAT can hold (Veltkamp's
--- split, which is quicker than a cast), one of 1 passes every finite value, and NULL none.
+-- The template of the amount of a value's bin, in which @x is the value if it is a number, any other @field is a
+-- column of its feature's own, and #field is the feature's item of a list. A list costs as much as thirty comparisons,
+-- so eight bins are tried without one, and only some values are looked for among the points.
 CREATE OR REPLACE MACRO _logit_amount_template(caller, strict) AS
-replace(
-    concat(
-        'CASE WHEN if(_logit_is_whole({1}), @splitter = 1, @x = @x * @splitter - (@x * @splitter - @x)) ',
-        'AND list_contains(@points, @x) THEN @point_amounts[list_position(@points, @x)] ',
-        _logit_numbered(range(8), 'WHEN @x < @top{0} THEN @amount{0} '),
-        'ELSE @amounts[coalesce(CASE WHEN _logit_is_missing({1}) THEN @missing WHEN @top1 IS NULL THEN CASE ',
-        'WHEN _logit_is_text({1}) THEN @level_slots[list_position(@spellings, encode({1}::VARCHAR))] ',
-        'ELSE _logit_valued_slot({1}::VARCHAR, _logit_t0_valued[{0}]) END ',
-        'WHEN @x IS NULL THEN _logit_not_binnable(''', caller, ''', {1}::VARCHAR, {2}) ',
-        'WHEN @x = ''infinity'' THEN @infinite ELSE 1 + _logit_interval_of(@x, @cuts) END, ',
-        if(strict, concat('_logit_unbinned(''', caller, ''', {1}, {2})'), '1'), ')] END'
+regexp_replace(
+    replace(
+        concat(
+            'CASE WHEN if(_logit_is_whole({1}), @x BETWEEN @least_code AND @greatest_code, @x + @shift - @shift = @x) ',
+            'AND list_contains(#points, @x) THEN #point_amounts[list_position(#points, @x)] ',
+            _logit_numbered(range(8), 'WHEN @x < @top{0} THEN @amount{0} '),
+            'ELSE #amounts[coalesce(CASE WHEN _logit_is_missing({1}) THEN #missing WHEN @top1 IS NULL THEN ',
+            '#level_slots[if(_logit_is_text({1}), list_position(#spellings, encode({1}::VARCHAR)), coalesce(',
+            'list_position(#texts, {1}::VARCHAR), list_position(#keys, _logit_value_key({1}::VARCHAR))))] ',
+            'WHEN @x IS NULL THEN _logit_not_binnable(''', caller, ''', {1}::VARCHAR, {2}) ',
+            'WHEN @x = ''infinity'' THEN #infinite ELSE 1 + _logit_interval_of(@x, #cuts) END, ',
+            if(strict, concat('_logit_unbinned(''', caller, ''', {1}, {2})'), '1'), ')] END'
+        ),
+        '@',
+        '_logit_t{0}_'
     ),
-    '@',
-    '_logit_t{0}_'
+    '#(\w+)',
+    '_logit_t0_\1[{0}]',
+    'g'
 );
 
--- A query for the lookups with those fields as columns. DuckDB would copy a whole struct to read each field.
+-- A query for the lookups with each feature's own columns. Each is copied for every chunk of rows, so they are few.
 CREATE OR REPLACE MACRO _logit_fields_sql(lookups, features) AS
 concat(
     'SELECT *',
-    _logit_numbered(features, _logit_numbered(
-        range(8),
-        ', _logit_t{{0}}_tops[{0}] AS _logit_t{{0}}_top{0}, _logit_t{{0}}_amounts[1 + {0}] AS _logit_t{{0}}_amount{0}'
+    _logit_numbered(features, concat(
+        regexp_replace('shift least_code greatest_code', '(\w+)', ', _logit_t0_\1[{0}] AS _logit_t{0}_\1', 'g'),
+        _logit_numbered(range(8), ', _logit_t0_tops[{{0}}][{0}] AS _logit_t{{0}}_top{0}'),
+        _logit_numbered(range(8), ', _logit_t0_amounts[{{0}}][1 + {0}] AS _logit_t{{0}}_amount{0}')
     )),
-    ' FROM (SELECT *',
-    _logit_numbered(features, regexp_replace(
-        'splitter points point_amounts infinite cuts tops missing spellings level_slots amounts reasons',
-        '(\w+)',
-        ', _logit_t0[{0}].\1 AS _logit_t{0}_\1',
-        'g'
-    )),
-    ' FROM ', lookups, ')'
+    ' FROM ', lookups
 );
 
 CREATE OR REPLACE MACRO _logit_not_binnable(caller, text, feature) AS
@@ -99,9 +104,8 @@ error(format(
     caller, feature, if(_logit_is_missing(x), 'a missing value', '''' || x::VARCHAR || '''')
 ));
 
--- A query for `selected`, over the source's rows. Feature i has its bin's amount as _logit_s<i> and its fields as
--- _logit_t<i>_<field>. Any other column of `lookups` must be named _logit_t0_<field>. If `strict`, a value with no
--- bin is an error.
+-- A query for `selected`, over the source's rows, in which feature i has its bin's amount as _logit_s<i>. Every column
+-- of `lookups` must be named _logit_t0_<field>. If `strict`, a value with no bin is an error.
 CREATE OR REPLACE MACRO _logit_slotted_sql(caller, selected, source, lookups, features, strict) AS
 concat(
     'SELECT ', selected, ' FROM (SELECT *',

@@ -137,9 +137,11 @@ CREATE OR REPLACE MACRO _logit_scored_points(source, stored, features, most_reas
         concat(
             _logit_own_columns(), ', ', _logit_numbered(features, '_logit_s{0}', ' + '),
             ' AS points, 1 / (1 + exp((points - _logit_t0_middle) / _logit_t0_factor)) AS probability, ',
-            'CASE WHEN points IS NOT NULL THEN list_select(_logit_t0_names, list_filter(list_sort([',
-            _logit_numbered(features, '_logit_t{0}_reasons[list_position(_logit_t{0}_amounts, _logit_s{0})]', ', '),
-            '], ''ASC'', ''NULLS LAST'')[:', most_reasons::INTEGER, '], lambda _logit_r: _logit_r > 0)) END AS reasons'
+            'CASE WHEN points IS NOT NULL THEN list_select(_logit_t0_names, list_sort(list_filter([',
+            _logit_numbered(
+                features, '_logit_t0_reasons[{0}][list_position(_logit_t0_amounts[{0}], _logit_s{0})]', ', '
+            ),
+            '], lambda _logit_r: _logit_r > 0), ''ASC'')[:', most_reasons::INTEGER, ']) END AS reasons'
         ),
         source,
         '_logit_tables',

@@ -2,8 +2,11 @@
 
 import math
 import subprocess
+from bisect import bisect_right
+from itertools import pairwise
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
@@ -61,6 +64,24 @@ def test_woe_points_and_reasons_equal_the_oracle(unseen):
             points = sum(parts.values())
             wanted = [points, pytest.approx(1 / (1 + 50 * 2 ** ((points - 600) / 20))), low[:2]]
         assert list(with_points.values())[-3:] == wanted
+
+
+@pytest.mark.parametrize(
+    "codes", [[0], [-999], [-1, 99999], [0.1], [0, -999.9], [5e-324], [1e308], [1e-9, 1e12], [-1, math.inf]]
+)
+def test_special_codes_and_twins_are_found_at_any_scale(con, codes):
+    edges = [-7e-20, 0.7, 123456.7, 700000.0] if len(codes) > 1 else [0.7]
+    bins = [("x", -number, code, None) for number, code in enumerate(codes, 1)]
+    bins += [("x", number, *ends) for number, ends in enumerate(pairwise([None, *edges, None]), 1)]
+    bins = pd.DataFrame(bins, columns=["feature", "bin", "lower", "upper"]).eval("woe = bin")
+    marks = [value for value in codes + edges if abs(value) < 1e6]
+    twins = {float(np.float32(value)): value for value in marks if float(f"{value:.6g}") == value}
+    values = [math.nextafter(value, way) for value in [*codes, *edges, *twins] for way in (-math.inf, value, math.inf)]
+    frame = pd.DataFrame({"x": values})  # noqa: F841
+    con.execute("CREATE OR REPLACE TEMP TABLE t AS FROM frame; CREATE OR REPLACE TEMP TABLE b AS FROM bins")
+    for x, found in con.execute("FROM logit_woe_transform('t', 'b', ['x'])").fetchall():
+        meant = twins.get(x, x)
+        assert found == (-1 - codes.index(meant) if meant in codes else 1 + bisect_right(edges, meant)), x
 
 
 def test_unrounded_points_give_the_models_probability():
