@@ -15,7 +15,7 @@ from .backends.in_numpy import InNumPy
 from .calls import STORED, Call, Engine, Options, Relation, Source, remote_library
 from .errors import LogitError
 from .quoting import identifier, literal
-from .recipes import RECIPES, filled, is_lazy
+from .recipes import RECIPES, Asks, filled, is_lazy
 from .session import Connection
 from .sources import arrays, tables
 from .sources.connections import connected
@@ -85,8 +85,10 @@ def stored_bins(caller: str, stored: Source, con: Engine, as_card: bool = False)
     raise LogitError(f"{caller}: the binning or scorecard has no rows.")
 
 
-def finish(name: str, options: Options, backends: Iterable[Backend], con: Connection) -> Relation:
-    """A helper's result, from the summaries of the first backend that suits it."""
+def finish(
+    name: str, options: Options, backends: Iterable[Backend], con: Connection, asks: Asks | None = None
+) -> Relation:
+    """A helper's result, from the summaries of the first backend that suits it: its recipe's, or what `asks` gives."""
     recipe, caller = RECIPES[name], f"logit_{name}"
     check = recipe.check + " || _logit_check_weights({caller}, '', {weight_type})" * ("weight_type" in options)
     if check:
@@ -94,7 +96,7 @@ def finish(name: str, options: Options, backends: Iterable[Backend], con: Connec
     for backend in backends:
         options = {**options, "sampling": backend.call.sampling, "inferable": backend.call.inferable}
         try:
-            found = recipe.summaries(backend, options)
+            found = (asks or recipe.summaries)(backend, options)
         except Unsuited:
             continue
         arguments = [

@@ -64,6 +64,16 @@ def _stored_bins(backend: Backend, features: Sequence[str]) -> Step:
     return macro("_logit_stored_bins", backend.caller, given, names_sql(features))
 
 
+def _reference_blocks(backend: Backend, shared: Shared, bins: int) -> tuple[Step, ...]:
+    call, known = backend.call, backend.call.source.summarised
+    if known is None:
+        return backend.shared_blocks(shared, bins)
+    asked = type(backend), call.expressions, call.by, shared.features, shared.special, bins, bool(shared.binning)
+    if repr(asked) not in known:
+        known[repr(asked)] = tuple(map(steps.kept, backend.shared_blocks(shared, bins)))
+    return tuple(known[repr(asked)])
+
+
 def _drift(backend: Backend, o: Options) -> tuple[Step | str, ...]:
     call, features, stored = backend.call, o["features"], None
     shared, reference = shared_groups(call), call.tables["reference_tbl"]
@@ -73,7 +83,7 @@ def _drift(backend: Backend, o: Options) -> tuple[Step | str, ...]:
         stored = _stored_bins(backend, features)
     before = Shared(features, call.source, o["special"], stored)
     references = [backend.serving(call.on_reference(grouped)) for grouped in (False, True)[: 1 + bool(shared)]]
-    groups, blocks = zip(*(one.shared_blocks(before, o["bins"]) for one in references), strict=True)
+    groups, blocks = zip(*(_reference_blocks(one, before, o["bins"]) for one in references), strict=True)
     bins = steps.kept(_binned(backend, steps.union(*blocks), o))
     current = backend.shared_blocks(before._replace(other=call.tables["reference_tbl"]), bins)
     earned = macro("_logit_earned", stored) if stored else macro("_logit_nothing_earned")

@@ -263,6 +263,10 @@ CREATE OR REPLACE MACRO _logit_calibration_test_result(bins, residuals, fits, sa
     LEFT JOIN tested AS s ON b.grp IS NOT DISTINCT FROM s.grp
     LEFT JOIN recalibration AS r ON b.grp IS NOT DISTINCT FROM r.grp;
 
+-- Grade sums that expect `factor` times as many events, or as many as there can be.
+CREATE OR REPLACE MACRO _logit_scaled_grades(counts, factor) AS TABLE
+    SELECT * REPLACE (least(expected * factor, events + non_events) AS expected) FROM query_table(counts);
+
 -- P(at least this many events) under a binomial is a beta distribution function too.
 CREATE OR REPLACE MACRO _logit_grade_result(counts, grades, sampling, inferable) AS TABLE
     SELECT

@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
-from harness import agree, on
+from harness import agree, on, random_table
 from support import check, dicts, put, rows
 
 import duckdb_logit as dl
@@ -86,6 +86,11 @@ def test_stored_bins_are_counted_as_in_sql(registered, monkeypatch, options):
     features, given = ["kind", "x", "few", "single"], options | {"con": registered}
     agree(monkeypatch, dl.recount, "t", "y", "bins", features, **given)
     agree(monkeypatch, dl.drift, "t", "t", features, binning="bins", period="y", **given)
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "g", "weight": "w", "weight_type": "sampling"}, {"by": "p IS NULL"}])
+def test_all_the_rows_as_one_grade_are_tested_as_in_sql(registered, monkeypatch, options):
+    agree(monkeypatch, dl.grade_test, pa.table(random_table(1, 5000)), "y", "p", True, con=registered, **options)
 
 
 @pytest.mark.parametrize("kind", ["INTEGER", "DECIMAL(9, 1)"])

@@ -71,6 +71,15 @@ def test_each_part_has_its_own_figures(report):
     ).sum()
 
 
+def test_each_periods_level_is_tested_against_that_of_all(report):
+    wanted = []
+    for _, g in FAULTY.groupby("month"):
+        expected = g.p.sum() * FAULTY.y.sum() / FAULTY.p.sum()
+        tail = stats.beta.cdf(expected / len(g), g.y.sum() + 0.5, len(g) - g.y.sum() + 0.5)
+        wanted.append({"observed_expected": g.y.sum() / expected, "p_value": 2 * min(tail, 1 - tail)})
+    check([row["level_change"] for row in report.results["trend"]], wanted)
+
+
 def test_numbers_have_a_useful_precision(report, registered):
     assert not re.search(r"\d\.\d{9}", repr(report))
     text = repr(dl.report(BASE.assign(x0=BASE.x0 * 1e6), "y", features=["x0"], con=registered))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from harness import agree
 from support import check, dicts, put, rows, sigmoid
 
 import duckdb_logit as dl
@@ -101,6 +102,27 @@ def test_the_kernel_tests_an_outside_model(con, registered, stages):
     [found] = dicts(dl.score_test(d.assign(p=fitted.predict()), "y", "p", ["x0", "x1"], ["x2"], con=registered))
     check(found, {"chi2": float(np.squeeze(fitted.score_test(exog_extra=d[["x2"]].to_numpy())[0]))}, rel=1e-7)
     assert stages == ["full", "full"]
+
+
+@pytest.mark.parametrize("shape", ["smooth", "weighted", "rounded", "narrow", "far", "overconfident"])
+def test_a_large_recalibration_is_found_on_condensed_rows_and_checked_on_all(registered, stages, shape):
+    random = np.random.default_rng(5)
+    z = random.normal(-2, 1.5, 120_000)
+    d = pd.DataFrame({"y": (random.random(len(z)) < sigmoid(z)) * 1, "w": random.integers(1, 4, len(z))})
+    shapes = {"rounded": z.round(), "narrow": z / 1e4, "far": np.append(z[1:], -600), "overconfident": 3 * z}
+    d["z"], weight = shapes.get(shape, z), "w" if shape == "weighted" else None
+    options = {"weight": weight, "weight_type": weight and "frequency", "con": registered}
+    [found] = dicts(dl.calibration_test(d.assign(p=sigmoid(d.z)), "y", "p", **options))
+    offset = sm.GLM(d.y, np.ones(len(d)), sm.families.Binomial(), d.z, freq_weights=d.get(weight)).fit(tol=1e-12)
+    wanted = {"slope": by_statsmodels(d, ["z"], weight)[1]["estimate"], "intercept": offset.params.iloc[0]}
+    check(found, wanted, rel=1e-8)
+    assert stages.count("full") <= (4 if shape == "far" else 2)
+
+
+@pytest.mark.parametrize("score", ["0.3", "if(y, 0.6, 0.2)", "(y::INT + i / 130000) / 2.01 + 1e-4"])
+def test_a_large_recalibration_with_no_maximum_says_so_as_in_sql(registered, monkeypatch, score):
+    table = registered.sql(f"SELECT i % 3 = 0 AS y, ({score})::DOUBLE AS p FROM range(130000) AS r (i)")
+    agree(monkeypatch, dl.calibration_test, table, "y", "p", con=registered)
 
 
 def test_a_fit_is_a_relation_like_any_other():

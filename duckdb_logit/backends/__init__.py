@@ -67,6 +67,11 @@ class Design(ABC):
     extents: Step
     levels: Step
 
+    @property
+    def faithful(self) -> bool:
+        """Whether its sample is so, as `newton.Search` means it."""
+        return False
+
     @abstractmethod
     def measure(self, models: Step) -> newton.Measure:
         """What gives the moments at points of these models."""
@@ -207,7 +212,7 @@ class Backend:
     def fits(self, formula: Formula, reference: object, held: Sequence[Sequence[str]]) -> Step:
         """A fit for each group and each list of features to hold at zero."""
         design, models = self.models(formula, reference, held)
-        found = newton.solve(steps.records(models, MODEL_COLUMNS), design.measure(models))
+        found = newton.solve(steps.records(models, MODEL_COLUMNS), design.measure(models), faithful=design.faithful)
         points = [search.point for search in found.values() if formula.form == "plain"]
         return _solved(models, found, self._meats(design, models, points))
 

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .batches import Array, Batch, Batches, chosen, classes, cut, joined, length, total
+from .batches import Array, Batch, Batches, added, by_class, chosen, classes, cut, joined, length, total
 from .dense import Dense
 from .threads import Workers
 
 # A batch holds about this many values, so that the work on it stays in the processor's cache.
 _VALUES = 400_000
+_CELLS = 2048
 
 
 class _Weighed(NamedTuple):
@@ -32,6 +33,26 @@ def _log_of_product(chances: Array) -> float:
     return float(np.log(chances[:whole].reshape(16, whole // 16).prod(axis=0)).sum() + np.log(chances[whole:].prod()))
 
 
+def _condensed(batches: Batches, name: str, low: float, high: float, workers: Workers) -> Batch:
+    """Two weighted rows for each class in each narrow cell of a column, with the mean and variance of the rows there.
+    The sum of a smooth function over them is out by about the fourth power of a cell's width."""
+    width = max((high - low) / _CELLS, 1e-9)
+
+    def count(batch: Batch) -> Array:
+        within = batch[name] - low
+        within *= 1 / width
+        cells = within.astype(np.int32)
+        within -= cells
+        return by_class(batch | {"extra": within, "square": within * within}, cells, _CELLS + 2)
+
+    sums = added(workers.map(count, cut(batches, 65_536))).reshape(3, 2, -1)
+    event, cell = np.nonzero(sums[0])
+    weight, (mean, square) = sums[0, event, cell], sums[1:, event, cell] / sums[0, event, cell]
+    spread = np.sqrt(np.maximum(square - mean * mean, 0))
+    values = low + width * np.concatenate([cell + mean - spread, cell + mean + spread])
+    return {name: values, "event": np.tile(event > 0, 2), "weight": np.tile(weight / 2, 2)}
+
+
 class Design:
     """Rows with the columns `numeric`, the codes of `categorical`, and perhaps a `shift` to their log-odds."""
 
@@ -39,7 +60,10 @@ class Design:
         self._numeric, self._categorical, self._batches = numeric, categorical, batches
         self._batch_rows = min(max(_VALUES // (1 + len(numeric)), 4096), 65_536)
         self._workers = workers
+        #: Whether its one column is the shift itself.
+        self.recalibrating = [*numeric, *categorical] == ["shift"]
 
+    @cached_property
     def extents(self) -> dict[str, Any]:
         def measure(batch: Batch) -> tuple[list[float], list[list[float]]]:
             shifted = float("shift" in batch and batch["shift"].any())
@@ -78,6 +102,9 @@ class Design:
     @cached_property
     def _sample(self) -> list[Batches]:
         """Up to 40,000 rows of each class and a sixteenth of them all, weighted to stand for the rest."""
+        if self.recalibrating:
+            [low], [high] = self.extents["lows"], self.extents["highs"]
+            return [[_condensed(self._batches, "shift", low, high, self._workers)]]
         rows, events = length(self._batches), sum(np.count_nonzero(batch["event"]) for batch in self._batches)
         strides = np.array([rows - events, events]) // min(40_000, rows // 32 + 1) | 1
 

@@ -92,6 +92,17 @@ def residual_sums(batches: Batches, workers: Workers) -> dict[str, float]:
     return _added(sums, batches, workers)
 
 
+def level_sums(batches: Batches, workers: Workers) -> dict[str, float]:
+    """The grade sums of all the rows as one grade."""
+
+    def sums(batch: Batch) -> dict[str, float]:
+        sides = {"event": batch["event"], "non_event": ~batch["event"]} if "square" in batch else {}
+        squares = {f"{name}_squares": total(batch, batch["square"] * side) for name, side in sides.items()}
+        return squares | {"expected": total(batch, batch["score"])}
+
+    return _added(sums, batches, workers) | {"grade": 1}
+
+
 def grade_sums(batches: Batches, grades: int, workers: Workers) -> Array:
     """A column for each code of `grade`: the weight of its non-events and events, its expected events, and any
     squared weights."""

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from ..calls import Call, Relation
+from ..backends import Backend
+from ..calls import Call, Options, Relation
 from ..helpers import inference
 from ..session import Connection
+from ..steps import Step, macro
 from .request import Request, Row
 from .sharing import Shared
 
@@ -49,12 +51,17 @@ class Asker:
         return Shared(call, self.con, self.progress)
 
     @cached_property
+    def segments(self) -> Asker:
+        """The split by the request's `by`, which keeps what it has read."""
+        return self.split(self.request.by)
+
+    @cached_property
     def score(self) -> str:
         return self.request.risk(self.request.scores[0])
 
     @cached_property
     def _scored(self) -> Shared:
-        return self.shared("metrics", {"score": self.score, "fp_cost": 1, "fn_cost": 1})
+        return self.shared("metrics", {"score": self.score, "fp_cost": 1, "fn_cost": 1, "grade": True})
 
     def __call__(self, helper: Helper, **options: object) -> list[Row]:
         """A helper of the label and the champion's score."""
@@ -62,15 +69,16 @@ class Asker:
 
     def levels(self, factor: float = 1) -> list[Row]:
         """The events over those that the scores expect, and the two-sided test that this is `factor`."""
-        score = self.request.sql("score", self.score)
-        scaled = self.score if factor == 1 else f"_logit_clamp({score} * {factor!r}::DOUBLE, 0, 1)"
-        scaled = scaled if factor == 1 else f"if(_logit_is_missing({score}), NULL, {scaled})"
+
+        def scaled(backend: Backend, _: Options) -> Step:
+            return macro("_logit_scaled_grades", backend.grade_sums(), f"{factor!r}::DOUBLE")
+
         return [
             {
                 "observed_expected": row["event_rate"] / row["mean_score"] if row["mean_score"] else None,
                 "p_value": None if (p := row["jeffreys_p"]) is None else 2 * min(p, 1 - p),
             }
-            for row in self.run(inference.grade_test, self.request.label, scaled, True)
+            for row in self._gathered(self._scored(inference.grade_test, scaled))
         ]
 
     def drift(self, helper: Helper, reference: Request, features: Sequence[str], **options: object) -> list[Row]:

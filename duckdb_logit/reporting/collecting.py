@@ -156,7 +156,7 @@ def _curves(ask: Asker, results: Results) -> Results:
             for row in ask.run(ranking.roc, given.label, given.risk(score), points=CURVE_POINTS)
         ]
     if 1 < len(results.get("segments", [])) <= CHARTED_LINES:
-        found["segment_roc"] = ask.split(given.by)(ranking.roc, points=CURVE_POINTS // 2)
+        found["segment_roc"] = ask.segments(ranking.roc, points=CURVE_POINTS // 2)
     if "calibration_test" in results:
         found["calibration"] = ask(inference.calibration)
     best = [row["feature"] for row in results.get("screen", []) if row["iv"] is not None][:CHARTED_FEATURES]

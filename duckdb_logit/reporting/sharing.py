@@ -6,6 +6,7 @@ from typing import Any, cast
 from .. import calling, steps
 from ..backends import Backend, Formula
 from ..calls import Call, Relation
+from ..recipes import Asks
 from ..session import Connection
 from ..sources import tables
 from ..steps import Step
@@ -36,6 +37,9 @@ class _Once:
     def likelihood_sums(self, clip: float) -> Any:
         return self._once("likelihood_sums", clip)
 
+    def grade_sums(self) -> Any:
+        return self._once("grade_sums")
+
     def score_blocks(self, bins: int, edges: object, expected: bool) -> Any:
         return self._once("score_blocks", bins, edges, True)
 
@@ -57,7 +61,9 @@ class Shared:
         self._options, self._con, self._progress = call.options, con, progress
         self._backends = [cast(Backend, _Once(backend)) for backend in calling.backends_of(call, False)]
 
-    def __call__(self, helper: Callable[..., Relation], **options: object) -> list[dict[str, Any]]:
+    def __call__(
+        self, helper: Callable[..., Relation], asks: Asks | None = None, /, **options: object
+    ) -> list[dict[str, Any]]:
         self._progress(helper.__name__.replace("_", " "))
         chosen = {**(helper.__kwdefaults__ or {}), **self._options, **options}
-        return calling.finish(helper.__name__, chosen, self._backends, self._con).to_dicts()
+        return calling.finish(helper.__name__, chosen, self._backends, self._con, asks).to_dicts()

@@ -95,7 +95,7 @@ def parts(ask: Asker, results: Results, fitted: bool) -> Results:
         baseline = development["interval"]
         found["auc_change"] = auc_change(results["interval"], baseline)
     if given.by:
-        found["segments"] = _segments(ask.split(given.by), results)
+        found["segments"] = _segments(ask.segments, results)
     if given.period:
         found["trend"] = _trend(ask.split([given.period]), results, baseline)
     return found | (_grades(ask, before, "level" in results) if given.grade else {})
@@ -147,7 +147,8 @@ def _first_period(given: Request) -> Request:
 def drift(ask: Asker, charts: bool) -> Results:
     """Of the given score and of the features, in all the rows, in each period and in each segment."""
     given = _first_period(ask.request) if ask.request.period else ask.request
-    reference, listed = given.on_reference(), [*given.scores[:1], *given.features]
+    reference = replace(given, reference=replace(given.reference, summarised={})).on_reference()
+    listed = [*given.scores[:1], *given.features]
     ruled = list({x.lower(): x for x in listed if not find_column(x, given.binned)}.values())
 
     def of_all(one: Asker, **how: object) -> list[Row]:
@@ -163,7 +164,7 @@ def drift(ask: Asker, charts: bool) -> Results:
     found: Results = {"period_drift": of_all(ask.split([given.period]), period=True)} if given.period else {}
     if ask.request.reference is None:
         return found
-    found |= {"drift": of_all(ask)} | ({"segment_drift": of_all(ask.split(given.by), by=True)} if given.by else {})
+    found |= {"drift": of_all(ask)} | ({"segment_drift": of_all(ask.segments, by=True)} if given.by else {})
     first = found["drift"][0]
     if first["column"] in ruled or not given.binned:
         found["drift_bins"] = ask.drift(binning.psi_bins, reference, first["column"])

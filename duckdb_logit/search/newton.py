@@ -60,10 +60,11 @@ class Search:
     """The search for one model's maximum. `status` is None until it has ended.
 
     An `exact` one reads no sample, and goes on while the gain falls at all: under a penalty it falls only slowly.
+    A `faithful` sample has the maximum of all the rows to many digits, and so is searched to the end.
     """
 
-    def __init__(self, model: Model, exact: bool = False) -> None:
-        self._exact = exact
+    def __init__(self, model: Model, exact: bool = False, faithful: bool = False) -> None:
+        self._exact, self._faithful = exact, faithful
         self._model, self._reach = model, np.array(model["reach"])
         self._events, self._non_events = float(model["events"]), float(model["non_events"])
         self._start = np.zeros(len(self._reach))
@@ -135,7 +136,7 @@ class Search:
         tolerance, largest = 1e-10 if self._model["n_rows"] < LARGE else 2e-7, moves.max()
         if ((moves < tolerance) | (step * step < -1e-20 * unit * self.swept.diagonal()[1:])).all():
             return "converged"
-        if self._sample and gain < 1e-3 * min(self._events, self._non_events) and largest < 0.3:
+        if self._sample > self._faithful and gain < 1e-3 * min(self._events, self._non_events) and largest < 0.3:
             return "converged"
         if gain > 1e-10 * unit or not gain > 0.05 * self._gain:
             return "improved"
@@ -170,11 +171,9 @@ class Search:
         return -events * math.log1p(non_events / events) - non_events * math.log1p(events / non_events)
 
 
-def solve(models: Sequence[Model], measure: Measure, exact: bool = False) -> dict[int, Search]:
+def solve(models: Sequence[Model], measure: Measure, exact: bool = False, faithful: bool = False) -> dict[int, Search]:
     """The ended search of each model that has both classes, by its id. The models share each pass."""
-    searches = {
-        model["id"]: Search(model, exact) for model in models if model["events"] > 0 and model["non_events"] > 0
-    }
+    searches = {one["id"]: Search(one, exact, faithful) for one in models if one["events"] > 0 < one["non_events"]}
     while going := [search for search in searches.values() if search.status is None]:
         for search, moments in zip(going, measure([search.point for search in going]), strict=True):
             search.advance(moments)

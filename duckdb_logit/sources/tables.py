@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..calls import NAME_LISTS, Call, Relation, names
 from ..errors import LogitError
@@ -36,6 +37,8 @@ class Table:
     stored: bool = False
     #: Where several calls are to share one reading: the columns that NumPy first fetched, by their SQL.
     fetched: dict[str, object] | None = None
+    #: Where it is the reference of several calls: the summaries that its bins are made from, by what was asked.
+    summarised: dict[str, Any] | None = None
     #: Whether its rows are in another engine.
     remote = False
 

@@ -161,6 +161,11 @@ class InNumPy(Backend):
     def grade_sums(self) -> Step:
         if "score" not in self.call.expressions:
             return tallies.of_grades(self.call, [name for name in self.call.expressions if name.startswith("grade")])
+        if self.call.expressions["grade"] is True:
+            scored = self._scores()
+            return self._sums(
+                scored, summaries.GRADE_SUMS, lambda some, w: sums.level_sums(scored.squared(some), w), grade="BOOLEAN"
+            )
         rows = self._scores(grade=Column(argument_sql(self.call, "grade"), "code", kept=True))
         # The rows that are left out would have to be counted by grade.
         if any(group.n_excluded for group in rows.groups):
@@ -295,4 +300,4 @@ class InNumPy(Backend):
             return Group(batches, group.n_excluded + length(group.batches) - length(batches))
 
         rows, optional = replace(rows, groups=each_group(rows, shifted)), [keys[name] for name in formula.optional]
-        return models.design(rows, list(numeric), list(categorical), optional)
+        return models.design(rows, ["shift"] if recalibrating else list(numeric), list(categorical), optional)

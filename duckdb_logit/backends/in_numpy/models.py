@@ -21,16 +21,14 @@ _LISTS = ("lows", "highs", "centres")
 
 
 def with_log_odds(batches: Batches, as_feature: bool, workers: Workers) -> Batches:
-    """The rows with their score's log-odds as `shift`; or also as the feature `x0`, where those are finite."""
+    """The rows with their score's log-odds as `shift`. As a feature, those must be finite."""
 
     def shifted(batch: Batch) -> Batch:
         with np.errstate(divide="ignore"):
             batch = batch | {"shift": np.log(batch["score"] / (1 - batch["score"]))}
-        if not as_feature:
+        if not as_feature or (finite := np.isfinite(batch["shift"])).all():
             return batch
-        finite = np.isfinite(batch["shift"])
-        batch = batch if finite.all() else chosen(batch, np.flatnonzero(finite))
-        return batch | {"x0": batch["shift"]}
+        return chosen(batch, np.flatnonzero(finite))
 
     return workers.map(shifted, batches)
 
@@ -40,6 +38,10 @@ class _Design(Design):
     rows: Rows
     groups: Sequence[moments.Design]
     categorical: Sequence[str]
+
+    @property
+    def faithful(self) -> bool:
+        return all(group.recalibrating for group in self.groups)
 
     def _slots(self, model: newton.Model) -> dict[str, Array]:
         slots = {name: np.zeros(len(self.rows.categories[name]) + 1, np.int64) for name in self.categorical}
@@ -104,7 +106,7 @@ def design(rows: Rows, numeric: Sequence[str], categorical: Sequence[str], optio
         return moments.Design(group.batches, numeric, categorical, rows.workers.for_size(values))
 
     groups = {id(group): held(group) for group in rows.groups}
-    found = each_group(rows, lambda group, _: groups[id(group)].extents() | {"n_excluded": group.n_excluded})
+    found = each_group(rows, lambda group, _: groups[id(group)].extents | {"n_excluded": group.n_excluded})
     if not all((np.abs(np.append(part["lows"], part["highs"])) <= 1e150).all() for part in found):
         raise Unsuited
     columns = stacked([{name: value for name, value in part.items() if name not in _LISTS} for part in found])

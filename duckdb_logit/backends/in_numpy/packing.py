@@ -25,7 +25,8 @@ def each_group[T](rows: Rows, kernel: Callable[[Group, Workers], T]) -> list[T]:
     sizes = [length(group.batches) for group in rows.groups]
     if len(sizes) == 1:
         return [kernel(rows.groups[0], rows.workers)]
-    small = [place for place, size in enumerate(sizes) if size < LARGE]
+    most = max(LARGE, sum(sizes) // (4 * rows.workers.count))
+    small = [place for place, size in enumerate(sizes) if size < most]
     workers = rows.workers if sum(sizes[place] for place in small) > _SHARED_FROM * len(small) else ALONE
     found = dict(zip(small, workers.map(lambda place: kernel(rows.groups[place], ALONE), small), strict=True))
     return [found[place] if place in found else kernel(group, rows.workers) for place, group in enumerate(rows.groups)]
