@@ -175,7 +175,7 @@ _logit_require(
 CREATE OR REPLACE MACRO _logit_cost(argument, cost, caller := 'logit_best_threshold') AS
 coalesce(
     _logit_non_negative(caller, argument, _logit_double(caller, argument, cost)),
-    _logit_fail(caller, argument || ' must be a number, but found NULL. Fill it in, as in coalesce(cost, 0).')
+    _logit_fail(caller, argument || ' must be a number, but found NULL. Fill it in, as in coalesce(amount, 0).')
 );
 
 CREATE OR REPLACE MACRO _logit_check_drift(tbl, features, bins, smoothing) AS

@@ -21,8 +21,13 @@ CASE
     WHEN x IS NOT NULL THEN 2e0 + (hash(encode(x::VARCHAR)) >> 12)
 END;
 
+-- Whether `own` is text that the other table's type cannot hold, so that as `x` it would pass for a missing value.
+CREATE OR REPLACE MACRO _logit_is_stray(x, own) AS
+_logit_is_text(own) AND x IS NULL AND own IS NOT NULL;
+
 -- Rows as _logit_binnable gives them, one for each usable row and feature. `others` are those of the other table.
-CREATE OR REPLACE MACRO _logit_shared_stack(source, others, groups, features, special) AS TABLE
+-- A stray is NaN, which fits no bin. In the reference it has a special code too, and so a bin of its own.
+CREATE OR REPLACE MACRO _logit_shared_stack(source, others, groups, features, special, is_reference) AS TABLE
     WITH _logit_beside AS NOT MATERIALIZED (
         SELECT *, cast_to_type(NULL, (SELECT extra FROM query_table(others))) AS other, special AS codes
         FROM query_table(source)
@@ -36,12 +41,20 @@ CREATE OR REPLACE MACRO _logit_shared_stack(source, others, groups, features, sp
         FROM
             query(concat(
                 'SELECT grp, event, weight, arguments, unnest(range(1, ', len(features) + 1, ')) AS place, unnest([',
-                _logit_numbered(features, '_logit_shared_value(x{0})', ', '), ']) AS score, unnest([',
                 _logit_numbered(
-                    features, 'coalesce(_logit_special_code(x{0}, codes), _logit_is_measured(x{0})::INTEGER - 1)', ', '
+                    features, 'if(_logit_is_stray(x{0}, own{0}), ''NaN'', _logit_shared_value(x{0}))', ', '
                 ),
-                ']) AS code FROM (SELECT grp, event, weight, arguments, codes',
-                _logit_each(features, ', _logit_comparable(extra.{1}, other.{1}) AS x{0}'), ' FROM _logit_beside)'
+                ']) AS score, unnest([',
+                _logit_numbered(features, concat(
+                    'CASE WHEN ', is_reference, ' AND _logit_is_stray(x{0}, own{0}) ',
+                    'THEN (hash(own{0}) >> 34)::INTEGER + (1 << 20) ',
+                    'ELSE coalesce(_logit_special_code(x{0}, codes), _logit_is_measured(x{0})::INTEGER - 1) END'
+                ), ', '),
+                ']) AS code FROM (SELECT *',
+                _logit_numbered(features, ', _logit_comparable(own{0}, other{0}) AS x{0}'),
+                ' FROM (SELECT grp, event, weight, arguments, codes',
+                _logit_each(features, ', _logit_unboxed(extra.{1}) AS own{0}, _logit_unboxed(other.{1}) AS other{0}'),
+                ' FROM _logit_beside))'
             )) AS s
         INNER JOIN _logit_few(groups) AS g ON _logit_same_group(s.grp, g.grp)
     )

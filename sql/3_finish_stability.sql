@@ -88,7 +88,7 @@ CREATE OR REPLACE MACRO _logit_placed_blocks(met, blocks, edges) AS TABLE
             CASE
                 WHEN score IS NULL THEN 0
                 WHEN code > 0 THEN -code
-                WHEN x IS NULL THEN NULL
+                WHEN _logit_is_missing(x) THEN NULL
                 WHEN given IS NOT NULL THEN _logit_interval_of(x, _logit_typed_cuts(given, x))
                 WHEN per_value IS NOT TRUE THEN coalesce(below.bin, 1)
                 WHEN _logit_same_value(x, below.cut) THEN below.bin

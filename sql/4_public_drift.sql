@@ -17,11 +17,12 @@ CREATE OR REPLACE MACRO _logit_drift(
     _logit_new_groups AS MATERIALIZED (SELECT * FROM _logit_based_groups('_logit_after', features)),
 
     _logit_old_stack AS NOT MATERIALIZED (
-        SELECT * FROM _logit_shared_stack('_logit_before', '_logit_after', '_logit_old_groups', features, special)
+        SELECT * FROM _logit_shared_stack('_logit_before', '_logit_after', '_logit_old_groups', features, special, true)
     ),
 
     _logit_new_stack AS NOT MATERIALIZED (
-        SELECT * FROM _logit_shared_stack('_logit_after', '_logit_before', '_logit_new_groups', features, special)
+        SELECT *
+        FROM _logit_shared_stack('_logit_after', '_logit_before', '_logit_new_groups', features, special, false)
     ),
 
     _logit_given AS MATERIALIZED (SELECT * FROM _logit_stored_bins('logit_drift', stored, features)),

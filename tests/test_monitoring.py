@@ -71,6 +71,38 @@ def test_each_feature_has_its_own_psi(drift, registered, options):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "now", "counts"),
+    [
+        ("['1', '2', 'a', 'b', NULL]", "[1, 2, 2, NULL, NULL]", [(1, 1), (1, 2), (1, 0), (1, 0), (1, 2)]),
+        ("[1, 2, 2, NULL, NULL]", "['1', '2', 'a', 'b', NULL]", [(1, 1), (2, 1), (0, 2), (2, 1)]),
+        ("['a', 'b', 'b', 'b', 'b']", "[NULL::DOUBLE]", [(1, 0), (4, 0), (0, 5)]),
+        ("['a', 'b', 'b', 'b', 'b']", "[NULL]", [(1, 0), (4, 0), (0, 5)]),
+        ("[1, 2, 2, 2, 2]", "[NULL]", [(1, 0), (4, 0), (0, 5)]),
+        ("[NULL]", "['a', 'a', 'a', 'a', 'a']", [(5, 0), (0, 5)]),
+        ("[true, true, false, false, false]", "['Yes', 'No', 'No', 'No', '?']", [(2, 1), (3, 3), (0, 1)]),
+    ],
+)
+def test_a_feature_whose_type_has_changed_keeps_every_value(registered, before, now, counts):
+    for name, values in [("base", before), ("t", now)]:
+        registered.execute(f"CREATE OR REPLACE TEMP TABLE {name}_ids AS FROM range(500) AS r (i)")
+        registered.execute(
+            f"CREATE OR REPLACE TEMP VIEW {name}_typed AS SELECT {values}[1 + i % 5] AS x FROM {name}_ids"
+        )
+    tables, shares = ("base_typed", "t_typed"), (100 * np.array(counts) + 0.5 * ~np.all(counts, axis=1)[:, None]) / 500
+    wanted = {"psi": (shares[:, 1] - shares[:, 0]) @ np.log(shares[:, 1] / shares[:, 0]), "n_bins": len(counts)}
+    check(dicts(dl.psi(*tables, "x", con=registered)), [wanted])
+    wanted["missing_rate"] = one(registered, "SELECT avg((x IS NULL)::INTEGER) AS share FROM t_typed")["share"]
+    check(dicts(dl.drift(*tables, con=registered)), [wanted])
+    check(rows(registered, "FROM logit_drift('base_typed', 't_typed', ['x'])"), [wanted])
+
+
+def test_a_report_marks_a_text_feature_that_has_gone_missing():
+    now, before = months(1, 400), months(2, 400)
+    report = dl.report(now.assign(kind=np.nan), "y", "p", features=["kind"], reference=before)
+    check(report.findings[0], {"mark": "red", "feature": "kind"})
+
+
 def test_drift_on_a_scorecard_gives_the_shift_in_points(drift, registered):
     base, d = mixed(2), mixed(1)
     built = dl.build_scorecard(base, "y", ["x0", "coded", "kind"], special=[-999], force=["coded", "kind"])

@@ -256,6 +256,27 @@ def test_categories_are_dummy_coded_in_their_own_order(name):
     )
 
 
+@pytest.mark.parametrize("kinds", [(int, float), (float, int)])
+def test_a_category_of_numbers_meets_another_by_value(kinds):
+    before, now = (pd.DataFrame({"y": Y * 10, "x": pd.Categorical(np.array(X * 10, kind))}) for kind in kinds)
+    model, bins = dl.regression(before, "y", ["x"]), dl.binning(before, "y", ["x"])
+    shares = [x / 4 for x in X * 10]
+    assert list(dl.predictions(now, model, ["x"]).df().probability) == pytest.approx(shares)
+    assert list(sigmoid(dl.woe_transform(now, bins).df().x_woe)) == pytest.approx(shares)
+    for found in (dl.psi(before, now, "x"), dl.drift(before, now, ["x"]), dl.drift(before, now, binning=bins)):
+        check(dicts(found), [{"psi": 0}])
+    check(dl.report(now, reference=before, binning=bins).results["drift"], [{"psi": 0}])
+
+
+def test_half_precision_is_read_and_a_type_that_cannot_be_is_named():
+    frame = pd.DataFrame({"y": Y, "x": X}, dtype=np.float16)
+    for arguments in [(frame, "y", "x"), (pl.from_pandas(frame), "y", "x"), (frame.y, frame.x.to_numpy())]:
+        check(dicts(dl.auc(*arguments)), [{"auc": 26 / 36}])
+    for wide in (frame.astype({"x": np.longdouble}), pl.from_pandas(frame).cast({"x": pl.Int128})):
+        with pytest.raises(dl.LogitError, match=r"cannot read column x, of type \w+128. Cast it"):
+            dl.auc(wide, "y", "x")
+
+
 def test_a_category_of_numbers_is_a_number_as_a_label_or_group():
     frame = pd.DataFrame({"y": pd.Categorical(Y), "p": X, "g": pd.Categorical([5] * 12)})
     check(dicts(dl.auc(frame, "y", "p", by="g")), [{"g": 5, "auc": 26 / 36}])

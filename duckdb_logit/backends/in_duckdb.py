@@ -125,7 +125,8 @@ class InDuckDB(Backend):
         if shared.binning:
             return groups, steps.kept(macro("_logit_stored_blocks", rows, groups, shared.binning, features))
         others = Step([f"SELECT {packed} AS extra FROM {shared.other.sql}"], self._home, large=True)
-        stack = macro("_logit_shared_stack", rows, others, groups, features, literal(shared.special), large=True)
+        options = literal(shared.special), literal(not isinstance(bins, Step))
+        stack = macro("_logit_shared_stack", rows, others, groups, features, *options, large=True)
         if isinstance(bins, Step):
             points = macro("_logit_reference_points", bins, "NULL")
             return groups, steps.kept(macro("_logit_blocks_beside", self.caller, stack, points))

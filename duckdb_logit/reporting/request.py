@@ -75,6 +75,7 @@ class Request:
         expressions = {name: getattr(self, name) for name in _EXPRESSIONS}
         expressions |= {"reference_weight": self.reference_weight or self.weight}
         options = {"features": [*self.features, *binned], "categorical": self.categorical, "scores": self.scores}
+        options["binned"] = binned
         with open_tables(Call("report", tables, expressions, self.by, options), con) as call:
             given = {name: call.expressions[name] for name in _EXPRESSIONS} | dict(call.options)
             given |= {"features": given["features"][: len(self.features)], "binned": binned, "by": call.groups}

@@ -105,8 +105,9 @@ def on_shared_bins(ask: Asker, given: Request, feature: str, label: str | None) 
     """The asker's rows by a feature's bins: those of the binning, or else of the reference, or else its own."""
     if find_column(feature, given.binned):
         return ask.run(scorecards.recount, label or "true", given.binning, [feature])
-    kind, edges = given.source.types[column("report", "features", feature, given.source.columns)], None
-    if given.reference is not None and not kind.startswith(("VARCHAR", "ENUM", "BOOLEAN")):
+    tables, edges = filter(None, [given.source, given.reference]), None
+    kinds = (table.types[column("report", "features", feature, table.columns)] for table in tables)
+    if given.reference is not None and not any(kind.startswith(("VARCHAR", "ENUM", "BOOLEAN")) for kind in kinds):
         base = Asker(given.on_reference(), ask.con, ask.progress)
         edges = base.run(binning.edges, feature)[0]["edges"] or None
     return ask.run(binning.woe, label or "true", feature, edges=edges)

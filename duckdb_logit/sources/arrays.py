@@ -52,7 +52,10 @@ def as_table(call: Call) -> Call:
         return call
     *given, spare = call.source, *(call.expressions[name] for name in positional)
     if spare is not None:
-        raise LogitError(f"{call.macro}: with arrays there is no table, so give only {' and '.join(positional)}.")
+        raise LogitError(
+            f"{call.macro}: with arrays there is no table, so give only {' and '.join(positional)}. "
+            "If the first holds records, make it a frame."
+        )
     arrays = dict(zip(positional, given, strict=True))
     arrays |= {name: value for name, value in call.expressions.items() if name in _KEYWORDS and _is_array(value)}
     expressions = {**call.expressions, **{name: name for name in arrays}}

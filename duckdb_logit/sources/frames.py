@@ -1,16 +1,18 @@
 """A pandas, Polars or Arrow frame as a table of the columns that a call uses."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ..arrow import Arrow
+from ..errors import LogitError
 from ..quoting import identifier, literal
 from ..session import Connection
 from .tables import Table
-from .uses import Uses
+from .uses import Uses, among
 
 
 def _library(item: object) -> str | None:
@@ -28,7 +30,13 @@ def labels(source: Any) -> list[Any] | None:
 
 
 def arrow_column(values: Any) -> Arrow:
-    """A list, array or series in Arrow, typed from all its values. As in pandas, NaN is a missing value."""
+    """A list, array or series in Arrow, in a type that DuckDB reads."""
+    column = _in_arrow(values)
+    return column.cast(pa.float32()) if column.type == pa.float16() else column
+
+
+def _in_arrow(values: Any) -> Arrow:
+    """Typed from all its values. As in pandas, NaN is a missing value."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     if _library(values) == "polars":
@@ -61,12 +69,20 @@ def _is_missing(value: object) -> bool:
     return value is None or str(value) in ("nan", "<NA>", "NaT")
 
 
-def _columns(source: Any, places: Sequence[int]) -> list[Arrow]:
+def _columns(source: Any, places: Sequence[int]) -> list[Any]:
     if _library(source) == "polars":
         listed = labels(source) or []
         source = source.select([listed[place] for place in places])
-        return list(map(arrow_column, (source.collect() if hasattr(source, "collect") else source).get_columns()))
-    return [arrow_column(source.iloc[:, place] if _library(source) else source.column(place)) for place in places]
+        return list((source.collect() if hasattr(source, "collect") else source).get_columns())
+    return [source.iloc[:, place] if _library(source) else source.column(place) for place in places]
+
+
+def _converted(caller: str, name: str, values: Any) -> Arrow:
+    with suppress(pa.ArrowException):
+        if not pa.types.is_decimal256((column := arrow_column(values)).type):
+            return column
+    kind = values.dtype if _library(values) else values.type
+    raise LogitError(f"{caller}: DuckDB cannot read column {name}, of type {kind}. Cast it, to float64 if a number.")
 
 
 def _categories(column: Arrow, is_feature: bool) -> list[Any] | None:
@@ -83,13 +99,17 @@ def _categories(column: Arrow, is_feature: bool) -> list[Any] | None:
 def as_table(con: Connection, source: Any, names: Sequence[str], uses: Uses, frame: str) -> Table:
     """The frame, whose columns are to have these names."""
     places = [place for place, name in enumerate(names) if uses.reads(name)] or [0][: len(names)]
-    columns = dict(zip([names[place] for place in places], _columns(source, places), strict=True))
+    given = zip([names[place] for place in places], _columns(source, places), strict=True)
+    columns = {name: _converted(uses.caller, name, values) for name, values in given}
     enums = {}
     for name, column in columns.items():
-        if found := _categories(column, uses.as_feature(name)):
-            # Each category is named by the text that DuckDB gives its value.
+        matched, text = among(name, uses.matched), "{}::VARCHAR"
+        if found := _categories(column, uses.as_feature(name) and (uses.fits or not matched)):
+            # Each category is named by the text that DuckDB gives its value. With a gap, pandas turns 2 into 2.0.
             if not isinstance(found[0], str):
-                [(found,)] = con.sql("SELECT list_transform(?, lambda v: v::VARCHAR)", params=[found]).fetchall()
-            enums[name] = f"{identifier(name)}::VARCHAR::ENUM({', '.join(map(literal, found))})"
+                text = r"regexp_replace({}::VARCHAR, '\.0$', '')" if uses.compared and not matched else text
+                named = f"SELECT list_transform(?, lambda v: {text.format('v')})"
+                [(found,)] = con.sql(named, params=[found]).fetchall()
+            enums[name] = f"{text.format(identifier(name))}::ENUM({', '.join(map(literal, found))})"
     unread = dict.fromkeys(names, '"NULL"')
     return Table(con, frame, {frame: pa.table(columns)}, unread).described().replaced(enums)

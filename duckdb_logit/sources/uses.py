@@ -28,6 +28,9 @@ class Uses:
     others_are_features: bool = False
     #: Whether the features get slopes, unless they are categories.
     fits: bool = False
+    #: The features that meet a stored model or binning, which says what they are; and whether there is a reference.
+    matched: Sequence[str] = ()
+    compared: bool = False
 
     def mentions(self, column: str) -> bool:
         """Whether the column may be in one of the texts. To say so wrongly costs only time."""
@@ -62,6 +65,8 @@ def uses_of(call: Call, table: str) -> Uses:
     listed = names(call.options.get("features")) + names(call.options.get("candidates"))
     scores = names(call.options.get("scores"))
     screens_all = "features" in call.options and call.options["features"] is None
+    applying = call.name in _ADDING or "binning" in call.tables
+    only_judges = call.name == "report" and (bool(scores) or "label" not in texts)
     return Uses(
         call.macro,
         [*texts.values(), *listed, *scores, *call.groups],
@@ -70,5 +75,7 @@ def uses_of(call: Call, table: str) -> Uses:
         names(call.options.get("categorical")),
         screens_all or call.name in _ADDING or any("columns(" in text.lower() for text in texts.values()),
         screens_all,
-        "categorical" in call.options and call.name != "predictions",
+        "categorical" in call.options and not applying and not only_judges,
+        listed if applying else names(call.options.get("binned")),
+        "reference_tbl" in call.tables,
     )
