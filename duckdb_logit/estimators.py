@@ -32,7 +32,10 @@ def _of_statsmodels(result: Any, features: Sequence[str] | None) -> dict[str, fl
             terms["intercept"] = estimate
         elif frame is not None and (found := _LEVEL.fullmatch(name)):
             feature = found["inner"] or found["plain"]
-            for level in frame[feature].dropna().unique():
+            levels = list(map(str, frame[feature].dropna().unique()))
+            if re.fullmatch(r"[SHD]?\..*|mean", found["level"]) and found["level"] not in levels:
+                raise LogitError(f"model: {name} is no dummy of one level. Fit {feature} with Treatment coding.")
+            for level in levels:
                 terms.setdefault(f"{feature}={level}", 0.0)
             terms[f"{feature}={found['level']}"] = estimate
         else:
@@ -55,7 +58,8 @@ def model(estimator: Any, features: Sequence[str] | None = None, *, con: Engine 
     else:
         raise LogitError(
             "model: this takes a fitted LogisticRegression of scikit-learn, or the result of fit() on a Logit or a "
-            f"binomial GLM of statsmodels, but found {type(estimator).__name__}. From a pipeline, pass its last step."
+            f"binomial GLM of statsmodels, but found {type(estimator).__name__}. From a pipeline, pass its last step, "
+            "and apply that to the columns as the earlier steps transform them."
         )
     rows = ", ".join(f"({literal(term)}, {literal(repr(float(value)))}::DOUBLE)" for term, value in terms.items())
     with connected([], con) as connections:

@@ -26,6 +26,9 @@ regexp_matches(typeof([x]), '^(\w+INT|U?INTEGER|BOOLEAN)\[\]$');
 CREATE OR REPLACE MACRO _logit_is_instant(x) AS
 regexp_matches(typeof(x), '^(DATE|TIMESTAMP[\w ]*)$');
 
+CREATE OR REPLACE MACRO _logit_is_span(x) AS
+typeof(x) IN ('INTERVAL', 'TIME');
+
 -- Whether x is too fine for a DOUBLE to keep apart from its neighbours, as a BIGINT past 2^53 is.
 CREATE OR REPLACE MACRO _logit_outsized(x, number) AS
 CASE

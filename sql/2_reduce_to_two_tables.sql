@@ -11,13 +11,14 @@ CREATE OR REPLACE MACRO _logit_based_groups(source, features) AS TABLE
     SELECT * REPLACE (if(grp IS NULL, 0, base) AS base) FROM _logit_screened_groups(source, features);
 
 CREATE OR REPLACE MACRO _logit_is_measured(x) AS
-_logit_is_numeric(x) OR _logit_is_instant(x);
+_logit_is_numeric(x) OR _logit_is_instant(x) OR _logit_is_span(x);
 
--- A category becomes the hash of its text.
+-- A span becomes its seconds, with a year of 360 days as in a comparison. A category becomes the hash of its text.
 CREATE OR REPLACE MACRO _logit_shared_value(x) AS
 CASE
     WHEN _logit_is_numeric(x) THEN nullif(x::DOUBLE, 'NaN')
     WHEN _logit_is_instant(x) THEN _logit_number(x)
+    WHEN _logit_is_span(x) THEN epoch(x::VARCHAR::INTERVAL) - 453600e0 * year(x::VARCHAR::INTERVAL)
     WHEN x IS NOT NULL THEN 2e0 + (hash(encode(x::VARCHAR)) >> 12)
 END;
 

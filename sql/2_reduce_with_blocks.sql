@@ -38,18 +38,19 @@ CREATE OR REPLACE MACRO _logit_shared_feature(blocks, groups, feature_place) AS 
     FROM query_table(blocks) AS b
     INNER JOIN query_table(groups) AS g ON b.grp IS NOT DISTINCT FROM g.grp;
 
--- One feature's reference points, in the type of `like`, which is a DOUBLE or an instant.
+-- One feature's reference points, in the type of `like`, which is a DOUBLE, an instant or a span.
 CREATE OR REPLACE MACRO _logit_feature_points(bins, feature_place, n_features, "like") AS TABLE
     WITH _logit_own_bins AS (SELECT * FROM query_table(bins) WHERE (grp - 1) % n_features + 1 = feature_place)
 
     SELECT
         * REPLACE (
             cast_to_type(
-                if(
-                    _logit_is_instant("like"),
-                    make_timestamp(TRY_CAST(1e6 * point AS BIGINT) + 1750000000000000)::VARCHAR || '+00',
-                    point::VARCHAR
-                ),
+                CASE
+                    WHEN _logit_is_instant("like")
+                        THEN make_timestamp(TRY_CAST(1e6 * point AS BIGINT) + 1750000000000000)::VARCHAR || '+00'
+                    WHEN _logit_is_span("like") THEN to_microseconds((1e6 * point)::BIGINT)::VARCHAR
+                    ELSE point::VARCHAR
+                END,
                 "like"
             ) AS point
         )

@@ -57,6 +57,11 @@ FACTS = {
         of_each("is_instant", "today() now() now()::TIMESTAMP_NS"),
         of_each("is_instant", "1 '1:00'::TIME [now()]"),
     ),
+    "is_span": (
+        "drift would take each length of time for a category",
+        of_each("is_span", "to_days(1) '1:00'::TIME"),
+        of_each("is_span", "1 now() [to_days(1)]"),
+    ),
     "misread": (
         "a line of spaces or a short header would get a misleading error, or a title would not be skipped",
         of_each("misread", "{'x;y':'a'} {'column0':1,'column1':0.5e0}"),

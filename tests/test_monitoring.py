@@ -97,6 +97,16 @@ def test_a_feature_whose_type_has_changed_keeps_every_value(registered, before, 
     check(rows(registered, "FROM logit_drift('base_typed', 't_typed', ['x'])"), [wanted])
 
 
+@pytest.mark.parametrize("span", ["to_hours(n)", "to_months(n // 30) + to_days(n % 30)", "TIME '0:00' + to_seconds(n)"])
+def test_lengths_of_time_drift_as_their_numbers_do(registered, span):
+    before, now = (
+        registered.sql(f"SELECT n, {span} AS x FROM (SELECT (hash(i) % {most})::INT AS n FROM range(3000) AS r (i))")
+        for most in (800, 900)
+    )
+    [wanted] = dicts(dl.psi(before, now, "n"))
+    check(dicts(dl.drift(before, now, ["x"])), [{name: wanted[name] for name in PSI}])
+
+
 def test_a_report_marks_a_text_feature_that_has_gone_missing():
     now, before = months(1, 400), months(2, 400)
     report = dl.report(now.assign(kind=np.nan), "y", "p", features=["kind"], reference=before)

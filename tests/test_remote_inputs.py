@@ -109,6 +109,13 @@ def test_postgres_types(postgres, there, here, options):
                 dl.woe("typed", "y", "x", bins=4, con=con, **options, **more) for con in (postgres.con, local)
             )
             check(dicts(found), dicts(wanted), rel=1e-10)
+        for con in (postgres.con, local):
+            con.execute("CREATE TABLE later AS SELECT * FROM typed WHERE y OR g = 'low'")
+        found, [wanted] = (
+            dl.drift("later", "typed", ["x"], con=postgres.con, **options),
+            dicts(dl.psi("later", "typed", "x", con=local, **options)),
+        )
+        check(dicts(found), [{"psi": wanted["psi"]}])
         found, wanted = (dl.psi("typed", "typed", "x", bins=4, con=con, **options) for con in (postgres.con, local))
         check(dicts(found), dicts(wanted), rel=1e-10)
 

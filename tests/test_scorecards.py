@@ -110,6 +110,17 @@ def test_the_compiled_query_parses_in_every_dialect(dialect):
     assert {"it's", "back\\slash\\"} <= {one.this for one in tree.find_all(sqlglot.exp.Literal)}
 
 
+@pytest.mark.parametrize("words", [("Yes", "No"), ("TRUE", "False"), ("Y", "n"), (1, 0)])
+def test_a_card_built_on_a_files_yes_and_no_scores_them_as_text(tmp_path, words):
+    frame = pd.DataFrame({"y": [1, 1, 1, 0, 1, 0, 0, 0] * 50, "online": (["Yes"] * 4 + ["No"] * 4) * 50})
+    frame.to_csv(path := tmp_path / "churn.csv", index=False)
+    built, wanted = dl.build_scorecard(path, "y"), pytest.approx(([0.75] * 4 + [0.25] * 4) * 50, abs=0.01)
+    later = frame.assign(online=frame.online.replace({"Yes": str(words[0]), "No": str(words[1])}))
+    assert list(dl.points(later, built.card).df().probability) == wanted
+    assert list(duckdb.sql(built.sql("duckdb", "later")).df().probability) == wanted
+    check(dicts(dl.drift(path, later, binning=built.card)), [{"psi": 0, "n_bins": 2}])
+
+
 def test_a_card_as_a_spreadsheet_saves_it(tmp_path):
     write_csv(card(), path := tmp_path / "card.csv")
     cells = pd.read_csv(path, dtype=str).sample(frac=1, random_state=0).rename(columns=str.upper)

@@ -171,6 +171,9 @@ def test_other_libraries_models_give_their_own_probabilities():
     assert list(dl.predictions(d, dl.model(model), ["a", "kind", "w"]).df().probability) == pytest.approx(
         model.predict()
     )
+    for coding in ("Sum", "Helmert", "Diff"):
+        with pytest.raises(dl.LogitError, match="Fit w with Treatment coding"):
+            dl.model(smf.logit(f"y ~ a + C(w, {coding})", d).fit(disp=False))
     probit = sm.GLM(d.y, x, family=sm.families.Binomial(sm.families.links.Probit())).fit()
     for other in (LinearRegression().fit(x, d.y), LogisticRegression(), probit, sm.Probit(d.y, x).fit(disp=False)):
         with pytest.raises(dl.LogitError, match="takes a fitted LogisticRegression"):

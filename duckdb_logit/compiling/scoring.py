@@ -14,6 +14,9 @@ from ..search.edges import twin
 
 type Row = Mapping[str, Any]
 
+#: What DuckDB takes for each boolean, in any case. A CSV file's Yes may be text where its card is deployed.
+_BOOLEANS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
+
 
 def by_feature(rows: Iterable[Row]) -> dict[str, list[Row]]:
     found: dict[str, list[Row]] = {}
@@ -65,8 +68,11 @@ class Dialect:
             if self._name == "trino":
                 # Its cast writes 1 as 1.0E0.
                 text = f"IF(typeof({name}) IN ('double', 'real'), format('%s', {name}), {text})"
+            if of_booleans := _BOOLEANS.keys() >= {*levels}:
+                text = f"lower({text})"
             for place, row in enumerate(bins):
-                listed = _spellings(row["levels"] or []) if numeric else row["levels"]
+                listed = _spellings(row["levels"] or []) if numeric else row["levels"] or []
+                listed = [word for level in listed for word in _BOOLEANS[level]] if of_booleans else listed
                 if row["bin"] == 0:
                     yield place, f"{name} IS NULL" + f" OR lower({text}) = 'nan'" * numeric
                 elif listed:

@@ -44,10 +44,11 @@ def _of_numbers(bins: Sequence[Row]) -> Places:
 def _of_levels(bins: Sequence[Row], is_text: bool, unseen: defaultdict[str, int]) -> Placing:
     """A level that no bin lists has its number among the `unseen` as its code."""
     known = {level: row["slot"] for row in bins for level in row["levels"] or []}
+    by_spelling = is_text and not known.keys() <= {"true", "false"}
 
     def places(texts: list[str]) -> Places:
-        # Any other type may match a level that is spelled another way.
-        if len(texts) > _MOST_LEVELS or not (is_text or known.keys() >= {*texts}):
+        # Any other type may match a level that is spelled another way, and so may text that stands for a boolean.
+        if len(texts) > _MOST_LEVELS or not (by_spelling or known.keys() >= {*texts}):
             raise Unsuited
         codes = [0 if text in known else unseen[text] for text in texts]
         return Places(np.array([*(known.get(text, 1) for text in texts), _missing(bins)]), np.array([*codes, 0]))
