@@ -47,7 +47,7 @@ from .reporting import Report, report
 from .scoring import scorer
 from .session import connect, install, register, uninstall
 
-__version__ = "0.5.2"
+__version__ = "0.5.3"
 
 __all__ = [
     "LogitError",

@@ -32,12 +32,17 @@ def _of_statsmodels(result: Any, features: Sequence[str] | None) -> dict[str, fl
             terms["intercept"] = estimate
         elif frame is not None and (found := _LEVEL.fullmatch(name)):
             feature = found["inner"] or found["plain"]
-            levels = list(map(str, frame[feature].dropna().unique()))
-            if re.fullmatch(r"[SHD]?\..*|mean", found["level"]) and found["level"] not in levels:
+            # A formula spells some levels, such as intervals, by their repr.
+            levels = {
+                spell(x): f"{feature}={x}"
+                for x in frame[feature].astype("category").cat.categories
+                for spell in (repr, str)
+            }
+            if found["level"] not in levels:
                 raise LogitError(f"model: {name} is no dummy of one level. Fit {feature} with Treatment coding.")
-            for level in levels:
-                terms.setdefault(f"{feature}={level}", 0.0)
-            terms[f"{feature}={found['level']}"] = estimate
+            for term in levels.values():
+                terms.setdefault(term, 0.0)
+            terms[levels[found["level"]]] = estimate
         else:
             terms[next(renamed, name)] = estimate
     return terms

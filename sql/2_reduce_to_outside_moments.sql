@@ -42,7 +42,7 @@ CREATE OR REPLACE MACRO _logit_coefficients(caller, model, features, reference) 
             THEN _logit_fail(caller, concat(
                 'every term of the model must be intercept or belong to one of features, but found ',
                 coalesce(term, 'NULL'),
-                '. Add it to features.'
+                '. Add it to features, or if it is the constant, name it intercept.'
             ))
         WHEN
             NOT isfinite(estimate)
@@ -72,7 +72,7 @@ cast_to_type(
 -- The values of some fields of a JSON object, as text that is the same for equal values.
 CREATE OR REPLACE MACRO _logit_json_key(object, names) AS
 list_transform(names, lambda name: CASE
-    WHEN json_type(object, '/' || name) = 'VARCHAR' AND NOT contains(object ->> ('/' || name), ':')
+    WHEN json_type(object, '/' || name) = 'VARCHAR' AND NOT regexp_matches(object ->> ('/' || name), ':|^\d{4}-\d\d-')
         THEN object ->> ('/' || name)
     ELSE regexp_replace(_logit_value_key(object ->> ('/' || name)), '\.0$', '')
 END);

@@ -1,7 +1,7 @@
 -- What is installed.
 
 CREATE OR REPLACE MACRO _logit_release() AS
-'0.5.2';
+'0.5.3';
 
 --- The version of the macros.
 ---

@@ -171,6 +171,10 @@ def test_other_libraries_models_give_their_own_probabilities():
     assert list(dl.predictions(d, dl.model(model), ["a", "kind", "w"]).df().probability) == pytest.approx(
         model.predict()
     )
+    d["band"], d["month"] = pd.cut(d.b, 3), pd.Timestamp("2026-01-01") + pd.to_timedelta(31 * d.w, "D")
+    model = smf.logit("y ~ band + C(month)", d).fit(disp=False)
+    found = dl.predictions(d, dl.model(model), ["band", "month"]).df().probability
+    assert list(found) == pytest.approx(model.predict())
     for coding in ("Sum", "Helmert", "Diff"):
         with pytest.raises(dl.LogitError, match="Fit w with Treatment coding"):
             dl.model(smf.logit(f"y ~ a + C(w, {coding})", d).fit(disp=False))

@@ -268,6 +268,13 @@ def test_a_category_of_numbers_meets_another_by_value(kinds):
     check(dl.report(now, reference=before, binning=bins).results["drift"], [{"psi": 0}])
 
 
+def test_a_model_by_month_scores_its_rows_after_a_trip_through_a_file(tmp_path):
+    frame = pd.DataFrame({"y": Y * 2, "x": X * 2, "month": pd.to_datetime(["2026-01", "2026-02"]).repeat(12)})
+    dl.regression(frame, "y", ["x"], by="month").df().to_csv(path := tmp_path / "model.csv", index=False)
+    found = dl.predictions(frame, path, ["x"], by="month").df().probability
+    assert list(found) == pytest.approx([x / 4 for x in X * 2])
+
+
 def test_half_precision_is_read_and_a_type_that_cannot_be_is_named():
     frame = pd.DataFrame({"y": Y, "x": X}, dtype=np.float16)
     for arguments in [(frame, "y", "x"), (pl.from_pandas(frame), "y", "x"), (frame.y, frame.x.to_numpy())]:
