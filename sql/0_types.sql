@@ -56,10 +56,14 @@ CASE
         label::VARCHAR
     ))
     WHEN CASE WHEN _logit_is_whole(label) THEN label NOT BETWEEN '0' AND '1' ELSE label::DOUBLE NOT IN (0, 1) END
-        THEN error(format(
-            '{0}: label must be 0, 1 or boolean, but found {1}. Pass a comparison, such as status = {1}.',
-            caller,
-            label::VARCHAR
+        THEN error(replace(
+            format(
+                '{0}: label must be 0, 1 or boolean, but found {1}. Pass a comparison, such as status = {1}.',
+                caller,
+                label::VARCHAR
+            ),
+            'a comparison, such as status = nan',
+            'nullif(status, ''NaN'') to leave such rows out'
         ))
     WHEN _logit_is_whole(label) THEN label = '1'
     ELSE label::DOUBLE = 1

@@ -36,9 +36,10 @@ CREATE OR REPLACE MACRO _logit_json_sql(path) AS
 concat('FROM read_json(', _logit_string(path), ', sample_size = -1, union_by_name = true)');
 
 CREATE OR REPLACE MACRO _logit_trimmed(x) AS
-if(typeof(x) = 'VARCHAR', cast_to_type(nullif(trim(x::VARCHAR), ''), x), x);
+CASE WHEN typeof(x) = 'VARCHAR' THEN cast_to_type(nullif(trim(x::VARCHAR), ''), x) WHEN NOT _logit_is_nan(x) THEN x END;
 
 -- A parsed file without its empty rows, or the spaces around its text. In a file of one column those rows are values.
+-- NaN marks a missing value, though the reader takes it for a number.
 CREATE OR REPLACE MACRO _logit_tidied(caller, file, parsed) AS TABLE
     SELECT * EXCLUDE (_logit_empty, _logit_short)
     FROM (

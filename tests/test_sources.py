@@ -275,6 +275,20 @@ def test_a_model_by_month_scores_its_rows_after_a_trip_through_a_file(tmp_path):
     assert list(found) == pytest.approx([x / 4 for x in X * 2])
 
 
+def test_nan_in_a_file_is_missing_in_a_label_and_in_an_expression(con, save):
+    path = save("y,p\n1,0.9\nNaN,0.1\n0,0.2\n0,nan\n")
+    wanted = [{"n": 2, "auc": 1, "n_excluded": 2}]
+    check(dicts(dl.auc(path, "y", "p > 0.5")), wanted)
+    check(rows(con, f"FROM logit_auc({literal(str(path))}, y, p > 0.5)"), wanted)
+
+
+def test_a_label_that_holds_nan_gets_advice_that_works():
+    frame = pl.DataFrame({"status": [1, math.nan, 0], "p": [0.9, 0.1, 0.2]})
+    with pytest.raises(duckdb.Error, match=r"Pass nullif\(status, 'NaN'\) to leave"):
+        dl.auc(frame, "status", "p")
+    check(dicts(dl.auc(frame, "nullif(status, 'NaN')", "p")), [{"auc": 1, "n_excluded": 1}])
+
+
 def test_half_precision_is_read_and_a_type_that_cannot_be_is_named():
     frame = pd.DataFrame({"y": Y, "x": X}, dtype=np.float16)
     for arguments in [(frame, "y", "x"), (pl.from_pandas(frame), "y", "x"), (frame.y, frame.x.to_numpy())]:
