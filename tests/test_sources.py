@@ -283,7 +283,7 @@ def test_nan_in_a_file_is_missing_in_a_label_and_in_an_expression(con, save):
 
 
 def test_a_label_that_holds_nan_gets_advice_that_works():
-    frame = pl.DataFrame({"status": [1, math.nan, 0], "p": [0.9, 0.1, 0.2]})
+    frame = pl.DataFrame({"status": [1.0, math.nan, 0.0], "p": [0.9, 0.1, 0.2]})
     with pytest.raises(duckdb.Error, match=r"Pass nullif\(status, 'NaN'\) to leave"):
         dl.auc(frame, "status", "p")
     check(dicts(dl.auc(frame, "nullif(status, 'NaN')", "p")), [{"auc": 1, "n_excluded": 1}])

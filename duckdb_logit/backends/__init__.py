@@ -69,7 +69,7 @@ class Design(ABC):
 
     @property
     def faithful(self) -> bool:
-        """Whether its sample is so, as `newton.Search` means it."""
+        """Whether its sample has the maximum of all the rows, to many digits."""
         return False
 
     @abstractmethod

@@ -136,7 +136,8 @@ class Search:
         tolerance, largest = 1e-10 if self._model["n_rows"] < LARGE else 2e-7, moves.max()
         if ((moves < tolerance) | (step * step < -1e-20 * unit * self.swept.diagonal()[1:])).all():
             return "converged"
-        if self._sample > self._faithful and gain < 1e-3 * min(self._events, self._non_events) and largest < 0.3:
+        rough = self._sample and not self._faithful
+        if rough and gain < 1e-3 * min(self._events, self._non_events) and largest < 0.3:
             return "converged"
         if gain > 1e-10 * unit or not gain > 0.05 * self._gain:
             return "improved"
@@ -173,7 +174,8 @@ class Search:
 
 def solve(models: Sequence[Model], measure: Measure, exact: bool = False, faithful: bool = False) -> dict[int, Search]:
     """The ended search of each model that has both classes, by its id. The models share each pass."""
-    searches = {one["id"]: Search(one, exact, faithful) for one in models if one["events"] > 0 < one["non_events"]}
+    both = (model for model in models if model["events"] > 0 and model["non_events"] > 0)
+    searches = {model["id"]: Search(model, exact, faithful) for model in both}
     while going := [search for search in searches.values() if search.status is None]:
         for search, moments in zip(going, measure([search.point for search in going]), strict=True):
             search.advance(moments)
