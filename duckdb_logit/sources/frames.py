@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..arrow import Arrow
 from ..errors import LogitError
 from ..quoting import identifier, literal
-from ..session import Connection
+from ..session import Connection, provide
 from .tables import Table
 from .uses import Uses, among
 
@@ -107,8 +107,9 @@ def as_table(con: Connection, source: Any, names: Sequence[str], uses: Uses, fra
         if found := _categories(column, uses.as_feature(name) and (uses.fits or not matched)):
             # Each category is named by the text that DuckDB gives its value. With a gap, pandas turns 2 into 2.0.
             if not isinstance(found[0], str):
-                text = r"regexp_replace({}::VARCHAR, '\.0$', '')" if uses.compared and not matched else text
+                text = "_logit_short({})" if uses.compared and not matched else text
                 named = f"SELECT list_transform(?, lambda v: {text.format('v')})"
+                provide(con, named)
                 [(found,)] = con.sql(named, params=[found]).fetchall()
             enums[name] = f"{text.format(identifier(name))}::ENUM({', '.join(map(literal, found))})"
     unread = dict.fromkeys(names, '"NULL"')
