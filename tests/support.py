@@ -16,6 +16,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+#: Three levels, with four rows each and 1, 2 and 3 events.
+LEVELS = [(x, int(i < x)) for x in (1, 2, 3) for i in range(4)]
+SLOPE = pytest.approx(math.log(3))
 
 
 def put(con, name="t", **columns):
